@@ -13,7 +13,12 @@ import bco_gym
 from bco_gym.lookup import resolve_agent
 
 ENTRIES = Path(__file__).with_suffix(".json")
-TUNED_AGENTS = ["scrible", "saha-tewari", "adabco-smooth", "fkm", "cma-es", "tbpsa", "ppo"]
+COMPILED = ("scrible", "saha-tewari", "adabco-smooth", "fkm", "saha-tewari-centered", "adabco-smooth-centered")
+BUDGETS = {
+    **dict.fromkeys(COMPILED, (300, 3)),  # trials, and seeds of each environment
+    **dict.fromkeys(("spsa", "a2c", "ppo"), (40, 1)),
+    **dict.fromkeys(("cma-es", "tbpsa"), (16, 1)),
+}
 
 
 def __getattr__(attribute: str) -> Any:
@@ -24,21 +29,16 @@ def __getattr__(attribute: str) -> Any:
     return functools.partial(resolve_agent(name).factory, **entry["parameters"])
 
 
-def regenerate(
-    agents: list[str] = TUNED_AGENTS,
-    trials: int = 16,
-    seeds: int = 1,
-    horizon: int | None = None,
-    jobs: int | None = None,
-    out: Path = Path("tuning"),
-) -> None:
-    """Give each agent the same search, and record each result as it comes. Run it again to resume."""
-    budget: dict[str, Any] = {"trials": trials, "seeds": seeds, "horizon": horizon}
-    for name in agents:
+def regenerate(agents: list[str] | None = None, jobs: int | None = None, out: Path = Path("tuning")) -> None:
+    """Tune each agent, or each of these, and record each result as it comes. Run it again to resume."""
+    for name in agents or BUDGETS:
         print(name)
-        result = bco_gym.tune(name, jobs=jobs, out=out, on_trial=print, **budget)
+        trials, seeds = BUDGETS[name]
+        result = bco_gym.tune(name, trials=trials, seeds=seeds, jobs=jobs, out=out, on_trial=print)
         entries = json.loads(ENTRIES.read_text())
-        entries[name] = budget | {
+        entries[name] = {
+            "trials": trials,
+            "seeds": seeds,
             "parameters": result.best.parameters,
             "score": round(result.best.score, 4),
             "default_score": round(result.trials[0].score, 4),

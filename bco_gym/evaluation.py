@@ -36,7 +36,7 @@ def evaluate(
         agents: Names, "module:Class", "file.py:Class", classes, factories or partials.
         suite: A suite or its name; "quick" if there are no `envs` either.
         envs: Ids, with any arguments, or environments of your own.
-        seeds: N for seeds 0 to N − 1, or a list. The default is the suite's, or 10.
+        seeds: N for the scored seeds 10¹⁰ to 10¹⁰ + N − 1, or a list. The default is the suite's, or 10.
         horizon: The number of rounds, in place of each environment's own.
         jobs: The number of worker processes. The default is one for each core.
         timeout: The seconds allowed for each run, not counting compilation.

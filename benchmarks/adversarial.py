@@ -14,7 +14,7 @@ import bco_gym
 from bco_gym.calls import format_call, parse_call
 from bco_gym.envs.attack_space import ID
 from bco_gym.envs.catalogue import CATALOGUE
-from bco_gym.running.suites import MAX_SEEDS
+from bco_gym.running.suites import FIRST_TUNING_SEED
 
 app = typer.Typer()
 OUT, PAGE = Path("adversarial-runs"), Path(__file__).parents[1] / "docs" / "adversarial.md"
@@ -42,7 +42,7 @@ def gates(seeds: int = 5, slow_seeds: int = 1, jobs: int | None = None, out: Pat
     """On tuning seeds: each id's figure for the heuristics and for proved learners, and the latter's rates."""
 
     def runs(agents, ids, count, horizon=None):
-        chosen = range(MAX_SEEDS, MAX_SEEDS + count)
+        chosen = range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + count)
         played = bco_gym.evaluate(agents, envs=ids, seeds=chosen, horizon=horizon, jobs=jobs, out=out).runs
         return played.groupby(["env", "agent"], sort=False)[["regret", "center_regret"]].mean()
 

@@ -10,9 +10,9 @@ from bco_agents.adaptive.auto import PARTS
 from bco_gym import BCOEnv, domains
 from bco_gym import losses as L
 from bco_gym.envs.resolve import resolve_env
+from bco_gym.running.suites import FIRST_TUNING_SEED
 
 app = typer.Typer()
-TUNING_SEED = 10**6
 
 
 def figure(env, agent, seeds, regret="regret"):
@@ -35,7 +35,7 @@ def at_a_limit(agent, seeds):
 @app.command()
 def ablation(seeds: int = 6, hard_seeds: int = 2):
     """Each part left out in turn, on tuning seeds."""
-    chosen = range(TUNING_SEED, TUNING_SEED + seeds)
+    chosen = range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + seeds)
     standard, hard = continuous("standard"), continuous("adversarial", pieces=1)
     print("| Agent | Standard | Dynamic | Adversarial | Worst id | At a limit in noise |\n|---|--:|--:|--:|--:|--:|")
     for agent in ["auto", *(f"auto(without={part!r})" for part in PARTS)]:
@@ -45,7 +45,10 @@ def ablation(seeds: int = 6, hard_seeds: int = 2):
         )
         figures = np.clip([figure(env, agent, chosen[:hard_seeds]) for env in hard], 0, None)
         cells = f"{static:.3f} | {dynamic:.3f} | {figures.mean():.2f} | {figures.max():.2f}"
-        print(f"| `{agent}` | {cells} | {at_a_limit(agent, range(TUNING_SEED, TUNING_SEED + 20)):.0%} |", flush=True)
+        print(
+            f"| `{agent}` | {cells} | {at_a_limit(agent, range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + 20)):.0%} |",
+            flush=True,
+        )
 
 
 def wandering_regression(seed, rounds=10_000, stages=100):

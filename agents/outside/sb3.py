@@ -140,6 +140,7 @@ class A2C(SB3Agent):
 
     algorithm = sb3.A2C
     settings: ClassVar = {"normalize_advantage": True}
+    search_space: ClassVar = {name: values for name, values in PPO.search_space.items() if name != "n_epochs"}
 
 
 class SAC(SB3Agent):

@@ -19,7 +19,7 @@ PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes.", show_default="one a core")]
 Seeds = Annotated[
-    str | None, typer.Option(metavar="N|LIST", help="N for seeds 0 to N-1, or a list such as 17,404,9001.")
+    str | None, typer.Option(metavar="N|LIST", help="N for that many seeds from 10^10 up, or a list such as 17,404.")
 ]
 Horizon = Annotated[float | None, typer.Option(metavar="T", help="The number of rounds, such as 1e5.")]
 Pieces = Annotated[

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..inputs import InputError
+from ..running.suites import seed_list
 from ..scoring.board import Board
 from ..scoring.overview import overview
 from ..scoring.reasons import plain_env, spans
@@ -94,7 +95,7 @@ def _extent(board: Board) -> str:
     if 0 < len(board.scored_envs) < len(board.envs):
         subject += f" ({len(board.scored_envs)} scored)"
     seeds, horizon = counted(len(board.seeds), "seed"), board.comparison.horizon
-    if board.seeds[-1] >= len(board.seeds):
+    if board.seeds != seed_list(len(board.seeds)):
         seeds += f" ({textwrap.shorten(spans(board.seeds), LISTED_SEEDS_LENGTH, placeholder='…')})"
     return f"{subject}, {seeds}" + (f", {counted(horizon, 'round')}" if horizon else "")
 

@@ -7,13 +7,15 @@ from ..envs.catalogue import CATALOGUE
 from ..inputs import InputError, unknown, whole_number
 
 DEFAULT_SEEDS = 10
-MAX_SEEDS = 10**6  # a count stops short of the seeds that are kept for tuning
+MAX_SEEDS = 10**6
+FIRST_SCORED_SEED = 10**10  # Stable-Baselines3 takes seeds only below 2³², so no training is given these by habit
+FIRST_TUNING_SEED = 10**6
 MAX_SEED = 2**63 - 1  # the largest integer that SQLite holds
 
 
 @dataclass(frozen=True)
 class Suite:
-    """The ids `envs`, each played on seeds 0 to `seeds` − 1, for `horizon` rounds or else its own number."""
+    """The ids `envs`, each played on `seeds` seeds from 10¹⁰ up, for `horizon` rounds or else its own number."""
 
     name: str
     summary: str
@@ -51,9 +53,9 @@ def suite(name: str) -> Suite:
 
 
 def seed_list(seeds: int | Iterable[int]) -> list[int]:
-    """0 to N − 1 for a count N, or else the seeds listed."""
+    """The first N scored seeds for a count N, or else the seeds listed."""
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        return list(range(whole_number("seeds", seeds, most=MAX_SEEDS)))
+        return list(range(FIRST_SCORED_SEED, FIRST_SCORED_SEED + whole_number("seeds", seeds, most=MAX_SEEDS)))
     listed = [whole_number("A seed", seed, least=0, most=MAX_SEED) for seed in seeds]
     if not listed or len(set(listed)) < len(listed):
         raise InputError(f"seeds must list at least one seed, and none twice, not {listed}.")

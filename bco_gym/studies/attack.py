@@ -43,7 +43,7 @@ _COMPILED, _INTERPRETED = _Effort(300, 5, (0.1, 1, 10)), _Effort(80, 3, (0.1, 0.
 
 @dataclass(frozen=True, eq=False)
 class Attack:
-    """The result of `attack`. Its figures are means over seeds 0 and up, which the search does not use.
+    """The result of `attack`. Its figures are means over scored seeds, which the search does not use.
 
     Attributes:
         env: The sequence, as text that `play`, `evaluate` and `--env` take.

@@ -12,7 +12,7 @@ from ..evaluation import evaluate
 from ..inputs import InputError
 from ..lookup import AgentSpec
 from ..running.entrants import env_entrant
-from ..running.suites import MAX_SEEDS
+from ..running.suites import FIRST_TUNING_SEED
 from ..storing.records import RunRecord
 from .attack_genes import Candidate
 
@@ -55,7 +55,10 @@ class Arena:
                 {"domain": domain, "shape": shape, "truth": 0.5, "bend": 0.5 * (shape != "linear")}
                 for domain, shape in games
             ]
-            runs = [run for (run,) in self._runs(agent, probes, range(MAX_SEEDS, MAX_SEEDS + 1), PROBE_HORIZON)]
+            runs = [
+                run
+                for (run,) in self._runs(agent, probes, range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + 1), PROBE_HORIZON)
+            ]
             if finished := {game: run for game, run in zip(games, runs) if run.status == "ok"}:
                 return list(finished), all(run.compiled for run in finished.values())
             reason = runs[0].reason

@@ -7,7 +7,7 @@ import numpy as np
 from cmaes import CMA
 from scipy.stats import qmc
 
-from ..running.suites import MAX_SEEDS
+from ..running.suites import FIRST_TUNING_SEED
 from .attack_genes import GENES, Candidate, known_candidates
 
 # The shares of the budget. Failures come as whole runs, so whatever leads is played again before it is believed.
@@ -25,7 +25,7 @@ def search(
     games: Sequence[tuple[str, str]], timings: Sequence[str], measure: Measure, budget: int, rng: np.random.Generator
 ) -> Candidate:
     """The worst candidate that at most `budget` runs find, among these pairs of domain and shape."""
-    first_seed = itertools.count(MAX_SEEDS + int(rng.integers(2**31)), FINAL_SEEDS)
+    first_seed = itertools.count(FIRST_TUNING_SEED + int(rng.integers(2**31)), FINAL_SEEDS)
 
     def played(candidates: list[Candidate], seeds: int = 1) -> dict[Candidate, float]:
         first = next(first_seed)

@@ -23,7 +23,7 @@ from ..scoring.statistics import Scores
 if TYPE_CHECKING:
     import optuna
 
-FIRST_SEED = suites.MAX_SEEDS
+RANDOM_TRIALS, TRIALS_FOR_EACH_OPEN = 7, 8
 SearchSpace = Mapping[str, tuple[float, float] | list[Any]]
 
 
@@ -81,26 +81,33 @@ def tune(
     spec = resolve_apart(agent)
     space = _search_space(spec, space)
     envs = _standard_envs(track) if envs is None else [envs] if isinstance(envs, str) else list(envs)
-    tuning_seeds = range(FIRST_SEED, FIRST_SEED + whole_number("seeds", seeds))
+    first = suites.FIRST_TUNING_SEED
+    tuning_seeds = range(first, first + whole_number("seeds", seeds, most=suites.MAX_SEEDS))
     trials = whole_number("trials", trials)
     study = _new_study()
 
-    def attempt(parameters: dict[str, Any]) -> Trial:
-        candidate = spec.with_parameters(**parameters)
+    def attempt(batch: list[dict[str, Any]]) -> list[Trial]:
+        candidates = [spec.with_parameters(**parameters) for parameters in batch]
+        distinct = {candidate.name: candidate for candidate in candidates}
         settings = {"horizon": horizon, "jobs": jobs, "out": out, "progress": False, **rules}
-        return _judge(parameters, evaluate([candidate], envs=envs, seeds=tuning_seeds, **settings).runs)
+        runs = evaluate(list(distinct.values()), envs=envs, seeds=tuning_seeds, **settings).runs
+        return [_judge(each, runs[runs["agent"] == candidate.name]) for each, candidate in zip(batch, candidates)]
 
     # The defaults may lie outside the space. So Optuna is not told of them: it samples jointly only the
     # parameters that all its trials have.
-    tried = [attempt({})]
+    tried = attempt([{}])
     if tried[0].reason:
         raise InputError(f"Cannot tune {spec.name!r}, as its defaults get no score. {tried[0].reason}")
     on_trial(tried[0])
-    for _ in range(trials - 1):
-        asked = study.ask()
-        tried.append(attempt({name: _suggest(asked, name, options) for name, options in space.items()}))
-        study.tell(asked, tried[-1].score)
-        on_trial(tried[-1])
+    while len(tried) < trials:
+        # Each evaluation starts workers and solves the optima, so trials that need not wait for one another share one.
+        size = RANDOM_TRIALS if len(tried) == 1 else len(tried) // TRIALS_FOR_EACH_OPEN
+        asked = [study.ask() for _ in range(min(size, trials - len(tried)))]
+        batch = [{name: _suggest(each, name, options) for name, options in space.items()} for each in asked]
+        for each, trial in zip(asked, attempt(batch)):
+            study.tell(each, trial.score)
+            tried.append(trial)
+            on_trial(trial)
     best = min(tried, key=lambda trial: trial.score)
     return Tuning(tried, best, spec.with_parameters(**best.parameters))
 
@@ -139,7 +146,9 @@ def _new_study() -> "optuna.Study":
     except ModuleNotFoundError as error:
         raise missing_extra("Tuning", error) or error from None
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    return optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=7))
+    return optuna.create_study(
+        sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=RANDOM_TRIALS, constant_liar=True)
+    )
 
 
 def _suggest(trial: "optuna.Trial", name: str, options: tuple[float, float] | list[Any]) -> Any:

@@ -12,7 +12,7 @@ from bco_gym import InputError, Results, Unsupported, attack, play
 from bco_gym.cli import app
 from bco_gym.envs.attack_space import CONVEX, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, in_words
 from bco_gym.lookup import resolve_agent
-from bco_gym.running.suites import MAX_SEEDS
+from bco_gym.running.suites import FIRST_TUNING_SEED
 from bco_gym.studies.attack_arena import Arena
 from bco_gym.studies.attack_genes import GENES, Candidate
 from bco_gym.studies.attack_search import LEAST_BUDGET, search
@@ -26,7 +26,7 @@ def test_it_breaks_a_tracker_and_its_find_can_be_played_and_resumed(tmp_path):
     result = CliRunner().invoke(app, ["attack", "anneal", *options], catch_exceptions=False)
     assert result.exit_code == 0 and (tmp_path / "attack.png").stat().st_size > 10_000
     played = Results.load(tmp_path).runs
-    assert (played["seed"] >= MAX_SEEDS).sum() <= 30 + len(CONVEX) * len(SHAPES)
+    assert (played["seed"] >= FIRST_TUNING_SEED).sum() <= 30 + len(CONVEX) * len(SHAPES)
 
     found = attack("anneal", horizon=10_000, budget=30, jobs=1, out=tmp_path, progress=False)
     assert str(found) in result.stdout and len(Results.load(tmp_path).runs) == len(played)
@@ -92,7 +92,7 @@ def test_the_search_is_seeded_and_keeps_to_its_budget_and_to_unscored_seeds(budg
     assert (best, batches) == again != other and best.timing != "rare"
     assert 0.85 * budget <= sum(count * len(seeds) for count, seeds in batches) <= budget
     used = [seed for _, seeds in batches for seed in seeds]
-    assert len(set(used)) == len(used) and min(used) >= MAX_SEEDS
+    assert len(set(used)) == len(used) and min(used) >= FIRST_TUNING_SEED
 
 
 def test_the_search_climbs_beyond_its_screen():
