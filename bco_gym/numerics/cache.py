@@ -24,7 +24,8 @@ from numba.core.typing.templates import builtin_registry
 
 _LIBRARIES = {"builtins", "llvmlite", "math", "numba", "numpy", "operator", "typing"}
 # These files steer the compiler without being named by any kernel.
-_COMPILER_SOURCES = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("compilers", "lanes", "pipeline")]
+_COMPILER_FILES = ("by_reference", "compilers", "lanes", "pipeline")
+_COMPILER_SOURCES = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in _COMPILER_FILES]
 _COMPILER_SETTINGS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT")  # numba reads each from NUMBA_<name>
 
 

@@ -9,7 +9,9 @@ from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
+from numba.core.typed_passes import NativeLowering
 
+from .by_reference import EntryLowering, LinkedLowering, linked_call
 from .compilers import PlainCompiler
 
 
@@ -47,8 +49,20 @@ class _EntryLibrary(_LinkedLibrary):
     _finalize_final_module = JITCodeLibrary._finalize_final_module
 
 
-class EntryCompiler(PlainCompiler):
+class _Compiler(PlainCompiler):
+    lowering: type
+
+    def define_pipelines(self) -> Any:
+        (manager,) = super().define_pipelines()
+        manager.passes = [(self.lowering if step is NativeLowering else step, text) for step, text in manager.passes]
+        manager.finalize()
+        return [manager]
+
+
+class EntryCompiler(_Compiler):
     """Makes machine code that Python can call."""
+
+    lowering = EntryLowering
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _EntryLibrary(self.state.targetctx.codegen(), function.__qualname__)
@@ -56,8 +70,10 @@ class EntryCompiler(PlainCompiler):
         return super().compile_extra(function)
 
 
-class LinkedCompiler(PlainCompiler):
+class LinkedCompiler(_Compiler):
     """Makes LLVM IR for other kernels to link in."""
+
+    lowering = LinkedLowering
 
     def compile_extra(self, function: Any) -> Any:
         state, handle = self.state, object()  # numba finds a callee's code by its entry point
@@ -65,5 +81,5 @@ class LinkedCompiler(PlainCompiler):
         state.flags.no_compile = True
         context = state.targetctx
         result = super().compile_extra(function)
-        context.insert_user_function(handle, result.fndesc, [result.library])
+        context._defns[handle].append(linked_call(result.fndesc, result.library), result.fndesc.argtypes)
         return result._replace(entry_point=handle)
