@@ -1,5 +1,7 @@
 """The coordinates in which every outside agent searches."""
 
+import math
+
 import numpy as np
 
 from bco_gym.agent import Unsupported
@@ -30,6 +32,13 @@ class ActionMap:
     def point(self, action: Array) -> Array:
         return self._domain.project(self._domain.center + self._to_point @ action)
 
+    def points(self, actions: Array) -> Array:
+        """`point` for each row."""
+        targets = self._domain.center + actions @ self._to_point.T
+        if not math.isfinite(targets.sum()):
+            raise ArithmeticError("The search has diverged: it proposed a point that is not finite.")
+        return self._domain.project_each(targets)
+
     def action(self, point: Array) -> Array:
         """The coordinates of a point, or of each row of an array of points."""
         return (point - self._domain.center) @ self._to_action.T
@@ -41,7 +50,8 @@ class ActionMap:
         when the losses change. On a finite set, where every action is rounded, only leaving the cube counts.
         """
         allowed = actions.clip(-1, 1) if self._domain.finite else self.action(points)
-        squares: Array = np.square(actions - allowed).sum(axis=-1)
+        overshoot = actions - allowed
+        squares: Array = np.vecdot(overshoot, overshoot)
         return squares
 
 
@@ -51,10 +61,10 @@ class ActionList:
     def __init__(self, domain: Domain) -> None:
         if not domain.finite:
             raise Unsupported("it needs a finite set")
-        self.points = list_actions(domain)
+        self.listed = list_actions(domain)
 
-    def point(self, action: Array) -> Array:
-        return np.asarray(self.points[int(action)])
+    def points(self, actions: Array) -> Array:
+        return np.asarray(self.listed[actions.astype(np.int64)])
 
     def excess(self, actions: Array, points: Array) -> Array:
         return np.zeros(len(actions))

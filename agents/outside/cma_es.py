@@ -70,7 +70,7 @@ class CMAES:
         # The library's generator is not pickled with it, so a restored agent needs its seed from ours.
         self._search.reseed_rng(int(self._rng.integers(2**32)))
         self._actions = np.array([self._search.ask() for _ in range(self._search.population_size)])
-        self._points = np.array([self._map.point(action) for action in self._actions])
+        self._points = self._map.points(self._actions)
         self._losses: list[float] = []
 
     def _update(self) -> None:

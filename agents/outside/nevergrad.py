@@ -171,7 +171,7 @@ class SPSA(Nevergrad):
     def _ask(self) -> Array:
         if self._squared_deviations:
             # The first play's penalty is set before any spread is known, and can dwarf it.
-            difference = abs(float(self._optimizer.yp - self._optimizer.ym))
+            difference = abs(float(self._optimizer.yp) - float(self._optimizer.ym))
             self._optimizer.a = self._gain / max(self._loss_spread(), difference / _LONGEST_STEP)
         return np.asarray(self._optimizer._internal_ask())
 

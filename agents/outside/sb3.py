@@ -82,7 +82,7 @@ class SB3Agent:
         suited: dict[str, Any]
         if issubclass(algorithm, sb3.DQN):
             self._map = ActionList(problem.domain)
-            space, suited = Discrete(len(self._map.points)), _replaying(batch) | {"policy_kwargs": {"net_arch": []}}
+            space, suited = Discrete(len(self._map.listed)), _replaying(batch) | {"policy_kwargs": {"net_arch": []}}
         else:
             self._map = ActionMap(problem.domain)
             # Clipping a Gaussian policy to the cube would bend its plays towards the corners.
@@ -108,7 +108,7 @@ class SB3Agent:
 
     def _take(self, actions: Array) -> None:
         self._actions = actions
-        self._points = np.array([self._map.point(action) for action in actions])
+        self._points = self._map.points(actions)
         self._losses: list[float] = []
 
     def _rewards(self) -> Array:
