@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import deepcopy
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -14,6 +13,7 @@ from ..inputs import MAX_MAGNITUDE, Array, InputError, finite_array, read_only
 from ..numerics.jit import kernel, specialise
 from ..numerics.linalg import add_scaled, copy, dot, move_towards, square_distance
 from ..numerics.sampling import new_stream
+from ..numerics.states import copied
 from . import barrier as barriers
 from .barrier import Barrier
 from .region import BALL, Region, inside, project
@@ -179,15 +179,15 @@ class Domain(ABC):
 
     def compiled_region(self) -> Region:
         """A private copy of the set, for the kernels of `domains.region`."""
-        return deepcopy(self._region)
+        return copied(self._region)
 
     def compiled_barrier(self) -> Barrier:
         """A private copy of the barrier, for the kernels of `domains.barrier`."""
-        return deepcopy(self._barrier)
+        return copied(self._barrier)
 
     def compiled_sampler(self) -> Sampler:
         """A private copy of the sampler, for the kernels of `domains.sampler`."""
-        return deepcopy(self._sampler)
+        return copied(self._sampler)
 
     def _vector(self, name: str, value: Any) -> Array:
         # Agents call `project` in every round, so the usual case is checked first.

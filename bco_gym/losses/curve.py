@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ..domains.base import ConvexDomain
-from ..inputs import Array
+from ..inputs import Array, read_only
 from .expansion import VALUE, Expansions
 from .minimise import Optima, allowance, minimise
 from .schedules.base import Rounds
@@ -27,12 +27,13 @@ _STRIDES, _FUNCTION_STRIDE = (16, 4, 1), 8
 
 
 @functools.lru_cache
+@functools.lru_cache
 def curve_rounds(horizon: int, points: int) -> Rounds:
     """Numbers of rounds up to the horizon, close enough for a linear axis and for a logarithmic one."""
     even = -(-np.arange(1, points + 1) * horizon // points)
     knee = even[min(points - 1, round(1 / (_RATIO - 1)) - 1)]
     early = np.geomspace(1, knee, 2 + int(math.log(knee, _RATIO))) if points > 1 else knee
-    return np.union1d(np.rint(early).astype(np.int64), even)
+    return read_only(np.union1d(np.rint(early).astype(np.int64), even))
 
 
 def least_losses(totals: Totals, prefixes: Stretches, at_center: Array, whole: Optima, accuracy: float) -> Array:

@@ -5,12 +5,14 @@ Copies of a state are kept as one *stack*: the same tree, with a new first axis 
 
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
+
+S = TypeVar("S")
 
 _STREAM = np.dtype(np.uint64)
 _INLINED = {"forceinline": True, "_nrt": False}
@@ -30,6 +32,13 @@ def is_plain(state: Any) -> bool:
         leaf.flags.forc if isinstance(leaf, np.ndarray) else isinstance(leaf, int | float | np.number | np.bool_)
         for leaf in leaves(state)
     )
+
+
+def copied(state: S) -> S:
+    """As `deepcopy` would give if no array stood in two places, in a fifth of its time."""
+    if isinstance(state, tuple):
+        return cast("S", _like(state, [*map(copied, state)]))
+    return cast("S", state.copy("K")) if isinstance(state, np.ndarray) else state
 
 
 def layout(state: Any) -> list[Any]:

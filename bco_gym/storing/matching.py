@@ -38,7 +38,7 @@ def _unreplaced(records: Records) -> Iterator[AgentRecord]:
 def same_environments(theirs: Records, ours: Records) -> dict[str, str]:
     """Our key for each of their environments that has the title or fingerprint of one of ours, and its losses."""
     samples = {(run.env, run.seed): run for run in ours.runs if run.status == "ok"}
-    pairs = {env.key: [own for own in ours.envs if own.title == env.title or _is_twin(env, own)] for env in theirs.envs}
+    pairs = {env.key: [own for own in ours.envs if may_be_same(env, own)] for env in theirs.envs}
     verdicts: dict[tuple[str, str], list[bool]] = {}
     for run in theirs.runs:
         for own in pairs.get(run.env, []):
@@ -50,6 +50,10 @@ def same_environments(theirs: Records, ours: Records) -> dict[str, str]:
         for own in pairs[env.key]
         if all(verdicts.get((env.key, own.key), [_is_twin(env, own) or (is_built_in(env) and not env.fingerprint)]))
     }
+
+
+def may_be_same(first: EnvRecord, second: EnvRecord) -> bool:
+    return first.title == second.title or _is_twin(first, second)
 
 
 def same_losses(first: Mapping[str, float], second: Mapping[str, float], env: EnvRecord) -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..inputs import Array
 from ..rules import Rules
-from .matching import same_environments
+from .matching import may_be_same, same_environments
 from .records import AgentRecord, EnvRecord, Instance, Records, RunRecord, pack_curve, unpack_curve
 
 FILE = Path(__file__).with_name("reference.json.xz")
@@ -27,21 +27,24 @@ LEAST_REGRET = 1e-2
 Probes = dict[str, dict[str, float | None]]  # None where an agent declines
 
 
-def read() -> tuple[Records, Probes]:
-    """No agent is imported to read its results."""
+def read(beside: Records | None = None) -> tuple[Records, Probes]:
+    """All the results, or only those that could be on the environments of `beside`. No agent is imported."""
     if not FILE.exists():
         return Records(), {}
     tables = json.loads(lzma.decompress(FILE.read_bytes()))
     grids = [np.array(rounds, dtype=float) for rounds in tables["rounds"]]
-    curves = [
-        {name: pack_curve([grids[grid], _regrets(steps)]) for name, (grid, steps) in each.items()}
-        for each in tables["curves"]
-    ]
+    envs = [EnvRecord(**env | {"rules": Rules(**env["rules"])}) for env in tables["envs"]]
+    kept = {env.key for env in envs if beside is None or any(may_be_same(env, own) for own in beside.envs)}
+
+    def packed(curves: dict[str, tuple[int, list[int]]]) -> dict[str, bytes]:
+        return {name: pack_curve([grids[grid], _regrets(steps)]) for name, (grid, steps) in curves.items()}
+
+    runs = zip(map(RunRecord._make, tables["runs"]), tables["curves"])
     records = Records(
         [AgentRecord(**agent) for agent in tables["agents"]],
-        [EnvRecord(**env | {"rules": Rules(**env["rules"])}) for env in tables["envs"]],
+        envs,
         list(map(Instance._make, tables["instances"])),
-        [RunRecord._make(run)._replace(curves=each) for run, each in zip(tables["runs"], curves)],
+        [run._replace(curves=packed(curves)) for run, curves in runs if run.env in kept],
     )
     return records, tables["probes"]
 
@@ -86,7 +89,7 @@ def on_instances_of(own: Records, shipped: Records) -> Records:
 
 def join(own: Records) -> Records:
     """`own`, then the shipped agents that add something to it, on its instances only."""
-    shipped = on_instances_of(own, read()[0])
+    shipped = on_instances_of(own, read(own)[0])
     offered = {(run.env, run.seed) for run in shipped.runs}
     tried = Counter(run.agent for run in own.runs if (run.env, run.seed) in offered)
     played_here = {agent.name for agent in own.agents if agent.builtin and tried[agent.key] == len(offered)}
