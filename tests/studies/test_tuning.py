@@ -1,3 +1,4 @@
+import functools
 import json
 
 import pytest
@@ -92,19 +93,21 @@ def test_mistakes_are_explained(agent, options, message):
 def test_a_tuned_entry_is_its_agent_with_the_recorded_parameters(tmp_path, monkeypatch):
     monkeypatch.setattr(tuned, "ENTRIES", tmp_path / "tuned.json")
     tuned.ENTRIES.write_text("{}")
-    tuned.regenerate(["cma-es"], trials=2, seeds=1, horizon=100, jobs=1, out=tmp_path / "runs")
+    monkeypatch.setitem(tuned.BUDGETS, "cma-es", (2, 1))
+    monkeypatch.setattr(bco_gym, "tune", functools.partial(bco_gym.tune, horizon=100))
+    tuned.regenerate(["cma-es"], jobs=1, out=tmp_path / "runs")
     entry = json.loads(tuned.ENTRIES.read_text())["cma-es"]
     spec = resolve_agent("bco_agents.tuned:cma_es")
     assert (spec.factory, spec.parameters) == (CMAES, entry["parameters"])
     assert entry["score"] <= entry["default_score"]
 
 
-def test_the_shipped_entries_are_registered_and_had_equal_searches():
+def test_the_shipped_entries_are_registered_and_had_their_budgets():
     entries = json.loads(tuned.ENTRIES.read_text())
     assert {name for name in registered_agents() if name.endswith("-tuned")} == {f"{name}-tuned" for name in entries}
-    assert len({(entry["trials"], entry["seeds"], entry["horizon"]) for entry in entries.values()}) <= 1
+    assert {name: (entry["trials"], entry["seeds"]) for name, entry in entries.items()} == tuned.BUDGETS
 
 
-@pytest.mark.parametrize("name", tuned.TUNED_AGENTS)
+@pytest.mark.parametrize("name", tuned.BUDGETS)
 def test_each_agent_to_be_tuned_declares_a_valid_space(name):
     assert _search_space(resolve_agent(name), None)
