@@ -271,7 +271,7 @@ def print_row(*cells):
 def long(
     cases: str = ",".join(CASES),
     tuners: str = "auto,cmaes,cmaes-lr",
-    seeds: int = 20,
+    seeds: int = 40,
     first: int = 0,
     cache: Path | None = None,
 ):

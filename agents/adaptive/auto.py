@@ -23,21 +23,35 @@ from .anneal import Settings as Settings
 from .bowl import Prior, prior_root, propose
 from .ground import Ground, embed, locate, new_ground, spans
 from .guarded import GuardedState, Terms, guarantee, guarding, new_guard, reserved, widened
-from .lag import Lag, finds_delay, new_lag, slot_of
+from .lag import Lag, finds_delay, new_lag, note_play, slot_of
 from .readings import FAILED
 from .saving import as_data, from_data
 from .search import Probing, Search, new_search
 
 PARTS = ("challenger", "guard", "rewind", "shape", "tether")
-SAVED_VERSION = 1
+SAVED_VERSION = 2
 FIRST_WIDTH = 0.27  # of the Gaussian that fills the domain
 SIMPLEX_WIDTH = 0.43  # likewise; a simplex's corners lie much further out than that Gaussian
 START_WIDTH, FINITE_START_WIDTH = 0.025, 0.3  # of the domain's extent, about a known start
-PROBE_WIDTH = 1.9  # of the first plays'
 BOLDNESS = 0.75
 SIGNIFICANCE = 0.85, 0.9  # the first, and the second over √d
-CAUTION, CREDIT = 0.1, 200.0
-LIVE_CREDIT = 600.0  # with no bound declared, so that the guard's distant plays are rarer on a live system
+CAUTION = 0.1
+
+
+class Manner(NamedTuple):
+    """How widely it explores."""
+
+    first_width: float  # multiplies FIRST_WIDTH or SIMPLEX_WIDTH
+    trust_growth: float
+    probe_rate: float
+    probe_width: float  # of the first plays'
+    credit: float
+    grace: float
+
+
+# A problem that declares no bound is taken to be a live system, where a distant play costs more than it teaches.
+BOUNDED = Manner(first_width=1.0, trust_growth=15.0, probe_rate=0.025, probe_width=1.9, credit=200.0, grace=0.0)
+LIVE = Manner(first_width=0.78, trust_growth=6.0, probe_rate=0.011, probe_width=1.3, credit=600.0, grace=100.0)
 
 guarded_ask, guarded_tell = guarding(Calls(searching.ask, searching.tell), searching.overhear)[:2]
 
@@ -51,18 +65,24 @@ class State(NamedTuple):
 
 @kernel
 def act(state: State, x: Array) -> None:
-    state.lag.acts[0] += 1.0
-    guarded_ask(state.guarded, slot_of(state.lag, 0.0), x)
+    guarded, lag = state.guarded, state.lag
+    lag.acts[0] += 1.0
+    slot = slot_of(lag, 0.0)
+    guarded_ask(guarded, slot, x)
+    if lag.acts[0] < lag.listening[0]:
+        note_play(lag, guarded.steady.played[slot] if guarded.ledger.chances[slot] else guarded.inner.played[slot])
 
 
 @kernel
 def observe(state: State, loss: float) -> None:
-    lag, search = state.lag, state.guarded.inner
-    if lag.acts[0] < lag.listening[0] and finds_delay(lag, state.guarded.ledger.readings, search.normals, loss):
-        search.bowl.earned[0] = 0.0
-        searching.restart(search, search.home, search.readings.level[0])
-    if lag.acts[0] > lag.delay[0]:
-        guarded_tell(state.guarded, slot_of(lag, lag.delay[0]), loss)
+    """On finding a delay, it begins again, and hears once more the answers that it still holds."""
+    lag, answers = state.lag, 1
+    lag.losses[slot_of(lag, 0.0)] = loss
+    if lag.acts[0] < lag.listening[0] and finds_delay(lag, state.guarded.inner.readings):
+        searching.begin_afresh(state.guarded.inner)
+        answers = lag.slots - int(lag.delay[0])
+    for ago in range(min(answers, int(lag.acts[0] - lag.delay[0])) - 1, -1, -1):
+        guarded_tell(state.guarded, slot_of(lag, lag.delay[0] + ago), lag.losses[slot_of(lag, ago)])
 
 
 @kernel
@@ -88,17 +108,21 @@ def _checked_point(domain: Domain, name: str, value: ArrayLike) -> Array:
     return domain.project(point)
 
 
+def _manner(problem: Problem) -> Manner:
+    return BOUNDED if problem.bound < math.inf else LIVE
+
+
 def _new_search(
     problem: Problem, rng: np.random.Generator, start: Array | None, width: float | None, without: str | None
 ) -> Search:
-    domain, ground = problem.domain, new_ground(problem.domain)
+    domain, ground, manner = problem.domain, new_ground(problem.domain), _manner(problem)
     filling = ground.filling[:, : ground.region.center.size]
     filling_width = float(np.linalg.norm(filling)) / math.sqrt(domain.rank)
     if width is None and start is not None:
         width = FINITE_START_WIDTH if domain.finite else START_WIDTH
     # Losses on a finite set are linear, so unless it is asked to keep near, it plays the best action of each draw.
     roams = domain.finite and width is None
-    share = 1.0 if roams else SIMPLEX_WIDTH if isinstance(domain, Simplex) else FIRST_WIDTH
+    share = 1.0 if roams else manner.first_width * (SIMPLEX_WIDTH if isinstance(domain, Simplex) else FIRST_WIDTH)
     if width is not None:
         share = width * _extent(domain, ground) / filling_width
     significance = SIGNIFICANCE[0] + SIGNIFICANCE[1] / math.sqrt(domain.rank)
@@ -107,9 +131,10 @@ def _new_search(
         square_width=(share * filling_width) ** 2,
         boldness=1.0 if roams else BOLDNESS,
         significance=0.0 if roams or without == "tether" else significance,
+        trust_growth=manner.trust_growth,
         reach=1e12 if roams else 1.0,
     )
-    probing = Probing(0.15, 7.0, 1.0) if roams else Probing(0.025, 3.0, PROBE_WIDTH * share)
+    probing = Probing(0.15, 7.0, 1.0) if roams else Probing(manner.probe_rate, 3.0, manner.probe_width * share)
     home = ground.region.center.copy() if start is None else locate(domain, ground, start)
     return new_search(problem, rng, ground, prior, probing, home)._replace(
         probing=probing._replace(rate=probing.rate * (without != "challenger")),
@@ -159,9 +184,9 @@ class Auto(CompiledAgent):
             raise InputError(f"width is a share of the domain's extent, from 1e-9 to 1, and cannot be {width:g}.")
         first = None if start is None else _checked_point(problem.domain, "start", start)
         search = _new_search(problem, rng, first, width, without)
-        terms = Terms(CAUTION, CREDIT if problem.bound < math.inf else LIVE_CREDIT, int(without != "guard"))
+        terms = Terms(CAUTION, _manner(problem).credit, int(without != "guard"), _manner(problem).grace)
         guarded = new_guard(problem, rng, search, search.ground, search.home, terms)
-        super().__init__(problem, State(guarded, new_lag(problem)))
+        super().__init__(problem, State(guarded, new_lag(problem, search.bowl)))
         self.reserve(0)
 
     def reserve(self, slots: int) -> None:

@@ -28,8 +28,7 @@ SLOPE_PRIOR, CURVATURE_PRIOR = 1.2, 2.6  # what each may add to the loss across 
 # Too large an h narrows the plays, and then is never corrected. So its draws lean low, though not below a share of it.
 CURVATURE_SPREAD, CURVATURE_LEAN, LEAST_CURVATURE = 0.6, 0.3, 0.35  # the first two in standard errors
 LEAST_NOISE = 0.05  # of a plane's rise over the first width, so that exploration goes on at a noiseless boundary
-TRUST_GROWTH = 15.0  # the trusted square radius gains this multiple of the square distance travelled on evidence
-CONVINCING = 4.0  # with this multiple of a significant slope, that gain is kept
+CONVINCING = 4.0  # with this multiple of a significant slope, the trusted radius keeps what it has gained
 PATIENCE = 200.0  # plays for each dimension, after which a weak slope is half as doubted as it will ever be
 
 
@@ -38,6 +37,7 @@ class Prior(NamedTuple):
     square_width: float  # the variance of the first plays, in each direction
     boldness: float  # a draw's standard deviations, as a share of the posterior's
     significance: float  # the slope's signal-to-noise ratio, below which the trusted radius does not grow
+    trust_growth: float  # its square gains this multiple of the square distance travelled on evidence
     reach: float  # multiplies every step; huge, to go straight to the boundary
 
 
@@ -102,7 +102,7 @@ def propose(out: Array, bowl: Bowl, normal: Array, plays: float) -> float:
     signal, travelled = dot(out, out) / (noise * noise * slope_variance), dot(bowl.usual[:size], bowl.usual)
     earned = max(bowl.earned[0], travelled if signal > CONVINCING * prior.significance else 0.0)
     travelled *= 1.0 - prior.significance / signal if signal > prior.significance else 0.0
-    trusted = rank * prior.square_width + TRUST_GROWTH * max(earned, travelled)
+    trusted = rank * prior.square_width + prior.trust_growth * max(earned, travelled)
 
     chosen = curvature + CURVATURE_SPREAD * noise * drawn[size] - CURVATURE_LEAN * error
     chosen = max(chosen, LEAST_CURVATURE * curvature, 0.0)

@@ -42,6 +42,7 @@ class Terms(NamedTuple):
     caution: float  # the stake is caution·√Σr² + max|r|
     credit: float  # the limit is ALLOWANCE·√Σr² + credit·max|r|
     turn: int  # the plays that one toss decides; with 0 the guard is off
+    grace: float = 0.0  # plays before the first toss
 
 
 class Ledger(NamedTuple):
@@ -101,7 +102,7 @@ def chance(ledger: Ledger) -> float:
 @kernel
 def toss(ledger: Ledger, slot: int) -> float:
     """Decide who plays. Return p if it is the proved learner, and otherwise 0."""
-    if ledger.terms.turn > 0 and is_ready(ledger.readings):
+    if ledger.terms.turn > 0 and is_ready(ledger.readings) and ledger.plays[0] >= ledger.terms.grace:
         p = chance(ledger)
         ledger.rounds[0] += 1.0
         ledger.weights[0] += 1.0 / p

@@ -24,6 +24,8 @@ def from_data(template: Any, data: Any, name: str = "state") -> Any:
         saved = {key: from_data(part, data[key], key) for key, part in parts.items() if key not in DERIVED}
         return type(template)(**(parts | saved))
     values = np.array(data, dtype=np.asarray(template).dtype)
+    if values.size == 0 == np.size(template):  # an empty list has lost its shape
+        return template
     if values.shape != np.shape(template) or np.isnan(values).any():
         raise InputError(f"its {name!r} is not {np.shape(template) or 'one'} numbers")
     return values if isinstance(template, np.ndarray) else values.item()

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bco_gym.agent import Problem
-from bco_gym.domains.region import project
+from bco_gym.domains.region import POLYTOPE, project
 from bco_gym.inputs import Array
+from bco_gym.numerics.active_set import Foothold, new_foothold, walk_again
 from bco_gym.numerics.jit import kernel, large_kernel
-from bco_gym.numerics.linalg import add_scaled, cell, combine_rows, copy, fill, move_towards, set_sum
+from bco_gym.numerics.linalg import add_scaled, cell, combine_rows, copy, fill, move_towards, norm, set_sum
 from bco_gym.numerics.sampling import Stream, new_stream, sample_normal, uniform
 
 from .bowl import Bowl, Prior, absorb, begin_again, concavity, curved_part, curved_share, new_bowl, predict, propose
@@ -17,6 +18,7 @@ from .duel import Duel, enter, has_won, new_duel
 from .ground import Ground, embed
 from .readings import FAILED, FIRST, Readings, believe, deviation, is_ready, new_readings, raise_level, take_first
 from .slope import SlopeWatch, forget_slopes, new_slope_watch, rounds_to_notice
+from .wall import Wall, forget_wall, leap, meet_wall, new_wall
 
 DRAW, PROBE, OWED_PROBE, REPLAY = range(4)  # what a play is for
 FIRST_AGE, LEAST_AGE = 5.5, 0.07  # the age is at least FIRST_AGE·d, and LEAST_AGE·t^(2/3)
@@ -29,14 +31,16 @@ DRIFT_MEMORY, DRIFTED, DRIFT_SCALE = 0.8, 3.0, 10.0  # and more if the square of
 RISE_EVIDENCE = 4.5  # a CUSUM of the surprises that passes this calls for a burst of probes
 PRESSED_SHARE = 0.5  # of the plays, while probes are owed or a challenger is being tested
 MOST_SURPRISE = 3.0  # in standard deviations, for that test
-FAILURE, FAILURE_RISE = 3.0, 1.5  # a failure is fitted as this many typical surprises, and tested as this many
+FAILURE, FAILURE_RISE = 2.4, 1.5  # a failure is fitted as this many typical surprises, and tested as this many
 STALE = 4.0  # a curvature this many standard errors below 0 shows that the fit mixes old losses with new
 MISFIT = 2.0  # the error of the bowl at a distant point, as a multiple of its curved part
 HEAVY_TAIL = 0.005  # with no bound declared and this share of readings wild, a bad surprise counts at most
-CAP = 0.5, 200.0, 0.01  # what was expected, and 0.5 + 200/age + 0.01√t typical ones
+CAP = 0.6, 25.0, 0.01  # what was expected, and 0.6 + 25/age + 0.01√t of the good ones, which such a tail leaves alone
+GOOD_GAIN = 0.02  # of their running mean
 FLUKE = 1e-4  # a streak of wild readings that is less likely than this means that the level has moved
 CALM, FALSE_START = 0.01, 40  # if early losses keep within this share of a typical surprise, the first ones were wild
 WIDENING = 1.5  # of the draws, after each trial that fails before anything is known
+LEAP = 0.4  # the length of a leap over a wall, as a share of a draw from the Gaussian that fills the domain
 WARM_UP = 20  # plays before the first probe
 
 
@@ -57,6 +61,8 @@ class Search(NamedTuple):
     bowl: Bowl
     slope: SlopeWatch
     duel: Duel
+    wall: Wall
+    foothold: Foothold  # the last draw, in a polytope
     first_points: Array
     t: Array  # the plays asked
     age: Array  # the rounds of evidence that the fit is taken to rest on
@@ -66,6 +72,7 @@ class Search(NamedTuple):
     drift: Array
     rise: Array
     owed: Array
+    good: Array  # the usual size of a good surprise
     calm: Array  # early losses in a row that have barely differed
     widening: Array  # of the draws, while they fail before anything is known
     roles: Array  # these three are by slot
@@ -88,10 +95,13 @@ def new_search(
         bowl=new_bowl(prior, home),
         slope=new_slope_watch(rank),
         duel=new_duel(size),
+        wall=new_wall(size),
+        foothold=new_foothold(ground.region.facets),
         first_points=np.zeros((FIRST, size)),
         age=cell(FIRST_AGE * rank),
         gain=cell(FIRST_GAIN),
         widening=cell(1.0),
+        good=cell(1.0),
         roles=np.zeros(1),
         played=np.zeros((1, size)),
         normals=np.zeros((1, rank + 1)),
@@ -113,7 +123,11 @@ def ask(search: Search, slot: int, x: Array) -> None:
             move_towards(played, search.bowl.anchor, search.widening[0])
     else:
         challenge(played, search, role, normal)
-    project(played, search.ground.region)
+    if role == DRAW and search.ground.region.kind == POLYTOPE:
+        walk_again(search.foothold, search.ground.region.facets, played, False)
+        copy(played, search.foothold.point)
+    else:
+        project(played, search.ground.region)
     embed(x, search.ground, played)
     if search.t[0] == 1.0 and search.start.size:
         copy(played, search.home)
@@ -136,9 +150,14 @@ def challenge(played: Array, search: Search, role: int, normal: Array) -> None:
     if role == REPLAY:
         search.duel.granted[0] = 0.0
         copy(played, search.duel.challenger)
+        return
+    search.owed[0] = max(search.owed[0] - 1.0, 0.0)
+    combine_rows(played, search.ground.filling, normal[:-1])
+    if search.wall.due[0]:
+        leap(played, search.wall, LEAP * norm(played))
+        add_scaled(played, 1.0, search.bowl.anchor)
+        add_scaled(played, 1.0, search.bowl.usual)
     else:
-        search.owed[0] = max(search.owed[0] - 1.0, 0.0)
-        combine_rows(played, search.ground.filling, normal[:-1])
         set_sum(played, search.home, search.probing.width, played)
 
 
@@ -169,10 +188,17 @@ def check_start(search: Search, loss: float) -> None:
     calm = 0.0 < abs(loss - readings.last[0]) < CALM * readings.typical[0] * readings.unit[0]
     search.calm[0] = search.calm[0] + 1.0 if calm else 0.0
     if search.calm[0] >= FIRST:
-        restart(search, search.home, loss)
-        readings.seen[0] = readings.unit[0] = readings.least_typical[0] = readings.doubted[0] = 0.0
-        search.bowl.variance[0] = search.recent[0] = search.loudest[0] = search.bowl.earned[0] = 0.0
-        readings.typical[0] = 1.0
+        begin_afresh(search)
+
+
+@large_kernel
+def begin_afresh(search: Search) -> None:
+    """Forget the losses' level and scale, as well as the fit."""
+    readings = search.readings
+    restart(search, search.home, 0.0)
+    readings.seen[0] = readings.unit[0] = readings.least_typical[0] = readings.doubted[0] = 0.0
+    search.bowl.variance[0] = search.recent[0] = search.loudest[0] = search.bowl.earned[0] = 0.0
+    readings.typical[0] = search.good[0] = 1.0
 
 
 @large_kernel
@@ -215,11 +241,15 @@ def learn(search: Search, point: Array, loss: float, distant: bool) -> float:
     weight = credence * credence
     if loss == FAILED:  # the level and the usual play remain those of the trials that succeed
         surprise = max(FAILURE * readings.typical[0] - expected, 0.0)
+        meet_wall(search.wall, bowl.features[: point.size], search.stream)
+        search.owed[0] = max(search.owed[0], search.wall.due[0])
     else:
         surprise = believe(readings, loss, deviation(readings, loss) - expected, abs(expected), weight)
         if not readings.real and readings.doubted[0] > HEAVY_TAIL * readings.seen[0]:
             cap = CAP[0] + CAP[1] / search.age[0] + CAP[2] * math.sqrt(readings.seen[0])
-            surprise = min(surprise, cap * readings.typical[0] + abs(expected))
+            surprise = min(surprise, cap * search.good[0] + abs(expected))
+        if surprise < 0.0:
+            search.good[0] += max(GOOD_GAIN, 2.0 / readings.seen[0]) * (-surprise - search.good[0])
         add_scaled(bowl.usual, weight * search.gain[0], bowl.features)
         raise_level(readings, weight * search.gain[0] * (expected + surprise))
     forgetting = 1.0
@@ -280,5 +310,6 @@ def rewind(search: Search, age: float) -> None:
 def restart(search: Search, anchor: Array, level: float) -> None:
     begin_again(search.bowl, anchor)
     forget_slopes(search.slope)
+    forget_wall(search.wall)
     search.readings.level[0] = search.duel.before[0] = level
     search.age[0], search.gain[0], search.owed[0] = least_age(search), FIRST_GAIN, 0.0

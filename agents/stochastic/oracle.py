@@ -9,7 +9,7 @@ from bco_gym.domains import Domain, Finite, Polytope
 from bco_gym.domains.barrier import CORNER, UNIT_BALL, UNIT_CUBE, Barrier, embed, new_barrier
 from bco_gym.domains.region import HYPERCUBE, POINTS, Region, cheapest_action
 from bco_gym.inputs import Array
-from bco_gym.numerics.active_set import Facets, new_facets, walk
+from bco_gym.numerics.active_set import Facets, Foothold, new_facets, new_foothold, walk_again
 from bco_gym.numerics.jit import large_kernel
 from bco_gym.numerics.linalg import copy, fill, multiply, norm, position_of_least, set_scaled
 
@@ -20,6 +20,7 @@ class Oracle(NamedTuple):
     region: Region
     barrier: Barrier  # whose coordinates make a convex set simple
     facets: Facets  # a polytope in them
+    foothold: Foothold
     slope: Array  # scratch, like the next two
     best: Array
     costs: Array  # of listed points
@@ -30,7 +31,8 @@ def new_oracle(domain: Domain) -> Oracle:
     barrier = new_barrier(UNIT_BALL, domain.center, domain.basis) if listed else domain.compiled_barrier()
     rows = domain.local_facets if isinstance(domain, Polytope) else np.zeros((0, 0))
     region, facets = domain.compiled_region(), new_facets(rows, np.ones(len(rows)))
-    return Oracle(region, barrier, facets, np.zeros(domain.rank), np.zeros(domain.rank), np.zeros(len(region.points)))
+    scratch = np.zeros(domain.rank), np.zeros(domain.rank), np.zeros(len(region.points))
+    return Oracle(region, barrier, facets, new_foothold(facets), *scratch)
 
 
 @large_kernel
@@ -60,7 +62,7 @@ def minimise(x: Array, oracle: Oracle, cost: Array) -> None:
             z[least] = z.size
     else:
         set_scaled(slope, -1.0 / length, slope)
-        fill(z, 0.0)
-        walk(z, oracle.facets, slope, True)
+        walk_again(oracle.foothold, oracle.facets, slope, True)
+        copy(z, oracle.foothold.point)
     set_scaled(z, INSIDE, z)
     embed(x, oracle.barrier, z)

@@ -235,7 +235,8 @@ class _Tuner:
 
     def _build(self, space: dict[str, Range], start: Setting, rng: np.random.Generator) -> Any:
         spec = self.spec.with_parameters(start=point_of(space, start)) if space.keys() & start.keys() else self.spec
-        return spec.build(Problem(Box(np.zeros(len(space)), 1)), rng)
+        # With a delay declared it keeps no means of finding one, which would double its record.
+        return spec.build(Problem(Box(np.zeros(len(space)), 1), delay=1), rng)
 
     def _rng(self, *purpose: object) -> np.random.Generator:
         """A stream that is the same in every worker."""

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from ..inputs import Array
 from .jit import kernel, large_kernel
-from .linalg import add_scaled, combine_rows, copy, dot, fill, norm, padded, set_scaled, set_sum
+from .linalg import add_scaled, cell, combine_rows, copy, dot, fill, norm, padded, set_scaled, set_sum
 
 SOLVED, UNBOUNDED, STALLED = range(3)
-_ALIKE, _AFRESH_EVERY = 0.5, 32  # a cosine; and how many walks may add up their rounding errors
+_ALIKE = 0.5  # a cosine
+_AFRESH_EVERY, _FOOTHOLD_WALKS = 32, 128  # walks that may add up their rounding errors: for an optimum, and for a play
 
 
 class Facets(NamedTuple):
@@ -26,6 +27,21 @@ class Facets(NamedTuple):
     active: NDArray[np.int64]  # facet numbers, ended by −1
     by_facet: Array  # scratch: slacks, rates
     by_axis: Array  # scratch: direction, its coordinates in the frame; then the multipliers
+
+
+class Foothold(NamedTuple):
+    """Where the last walk ended, with the fields of `Facets` that say on which."""
+
+    point: Array
+    walks: Array
+    frame: Array
+    triangle: Array
+    active: NDArray[np.int64]
+
+
+def new_foothold(facets: Facets) -> Foothold:
+    size = len(facets.frame)
+    return Foothold(np.zeros(size), cell(), *np.zeros((2, size, size)), np.full(size + 1, -1, dtype=np.int64))
 
 
 def new_facets(rows: Array, limits: Array) -> Facets:
@@ -103,6 +119,19 @@ def walk(x: Array, facets: Facets, target: Array, linear: bool) -> int:
     """Move the feasible `x` to the point nearest `target` or, if `linear`, to the one farthest along it."""
     facets.active[0] = -1
     return _walk_on(x, facets, target, linear)
+
+
+@kernel
+def walk_again(foothold: Foothold, facets: Facets, target: Array, linear: bool) -> None:
+    """`walk` the foothold's point, in a set that holds the origin. A target like the last takes a few pivots, not d."""
+    if foothold.walks[0] % _FOOTHOLD_WALKS == 0.0:
+        fill(foothold.point, 0.0)
+        foothold.active[0] = -1
+    foothold.walks[0] += 1.0
+    met = foothold.frame, foothold.triangle, foothold.active
+    _walk_on(
+        foothold.point, Facets(facets.normals, facets.limits, *met, facets.by_facet, facets.by_axis), target, linear
+    )
 
 
 @large_kernel

@@ -132,6 +132,36 @@ def test_it_finds_how_late_its_answers_are(lag):
     assert agent.state.lag.delay[0] == lag and bowl(agent.point) < 40 * 1.02
 
 
+@pytest.mark.parametrize("reading", READINGS)
+def test_wild_readings_are_not_taken_for_late_ones(reading):
+    for seed in range(40):
+        agent, rng = make_agent("auto", Problem(domains.Box(-np.ones(3), 1)), seed), np.random.default_rng(seed)
+        for t in range(300):
+            agent.observe(READINGS[reading](t, bowl(agent.act()) * rng.normal(1, 0.05), rng))
+            assert agent.state.lag.delay[0] == 0
+
+
+def test_it_crosses_a_band_that_fails():
+    crossed = 0
+    for seed in range(10):
+        agent = make_agent("auto", Problem(domains.Box(-np.ones(3), 1)), seed, start=[-0.5, -0.3, 0.1])
+        rng = np.random.default_rng(seed)
+        for _ in range(1500):
+            x = agent.act()
+            agent.fail() if abs(x[0]) < 0.15 else agent.observe(bowl(x) * rng.normal(1, 0.05))
+        crossed += agent.point[0] > 0.15
+    assert crossed >= 8
+
+
+def test_a_short_run_from_a_start_has_no_distant_play():
+    for seed in range(100):
+        agent = make_agent("auto", Problem(domains.Box(-np.ones(3), 1)), seed, start=[0.5, -0.3, 0.1])
+        rng = np.random.default_rng(seed)
+        for _ in range(50):
+            agent.observe(bowl(x := agent.act()) * rng.normal(1, 0.05))
+            assert bowl(x) < 40 * 1.5
+
+
 @pytest.mark.parametrize("crashes", [lambda x: x[0] > 0.6, lambda x: x[0] < 0.3], ids=["beside", "at the start"])
 def test_it_steers_away_from_failures(crashes):
     agent, rng, failed = make_agent("auto", Problem(domains.Box(-np.ones(3), 1)), seed=0), np.random.default_rng(0), []
