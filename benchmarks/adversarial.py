@@ -86,7 +86,7 @@ def _attack(agent, **options):
 
 def _replay(agent, **options):
     envs, horizon = [f"{ID}({_rows()[other].split('`')[3]})" for other in FOUND_AGAINST], USUAL["horizon"]
-    runs = bco_gym.evaluate([agent], envs=envs, seeds=1, horizon=horizon, **options).runs
+    runs = bco_gym.evaluate([agent], envs=envs, seeds=[0], horizon=horizon, **options).runs
     run = runs.loc[runs["regret"].idxmax()]
     arguments = run["arguments"] | {"horizon": horizon}
     proved = bco_gym.play(ID, "saha-tewari", **arguments)

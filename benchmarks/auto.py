@@ -1,12 +1,15 @@
 """The measurements on docs/auto.md: python benchmarks/auto.py ablation | faint | unseen"""
 
+import dataclasses
+import math
+
 import numpy as np
 import pandas as pd
 import typer
 from problems import random_problem
 
 import bco_gym
-from bco_agents.adaptive.auto import PARTS
+from bco_agents.adaptive.auto import PARTS, Auto
 from bco_gym import BCOEnv, domains
 from bco_gym import losses as L
 from bco_gym.envs.resolve import resolve_env
@@ -71,6 +74,20 @@ def faint(seeds: int = 60, agents: str = "center,fkm,anneal,auto"):
         print(
             f"| `{agent}` | {paid:.0f} | {'–' if agent == 'fkm' else format(at_a_limit(agent, range(seeds)), '.0%')} |"
         )
+
+
+def without_bound(problem, rng):
+    return Auto(dataclasses.replace(problem, bound=math.inf), rng)
+
+
+@app.command()
+def unbounded(seeds: int = 4):
+    """The adversarial score when the bound on the losses is kept from it, on tuning seeds."""
+    envs = [env for env in bco_gym.suite("adversarial").envs if resolve_env(env).track == "adversarial"]
+    chosen = range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + seeds)
+    for name, agent in (("Declared", "auto"), ("Not declared", without_bound)):
+        figures = np.clip([figure(env, agent, chosen) for env in envs], 0, None)
+        print(f"{name}: {figures.mean():.2f}; worst id {figures.max():.2f} ({envs[figures.argmax()]})")
 
 
 @app.command()

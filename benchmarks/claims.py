@@ -59,7 +59,7 @@ def main(jobs: int | None = None, out: Path | None = None) -> None:
     results = []
     for title, env, claims, dims, seeds in STUDIES:
         sizes = {"dims": dims, "horizon": HORIZON_FOR_DIMS} if dims else {"horizons": HORIZONS}
-        result = bco_gym.rates(list(claims), env, seeds=seeds, jobs=jobs, out=out, **sizes)
+        result = bco_gym.rates(list(claims), env, seeds=range(seeds), jobs=jobs, out=out, **sizes)
         results.append(result := dataclasses.replace(result, env=title))
         print(result, end="\n\n", flush=True)
         for agent, claim in claims.items():

@@ -21,8 +21,8 @@ def main(standard_seeds: int = 2, adversarial_seeds: int = 1, jobs: int | None =
     for name, spec in {"Walker": f"{walker}:Walker", "cma-es": "cma-es", "ppo": "ppo"}.items():
         bare, guarded = f"bare={spec}", f"guarded=guarded(agent={spec!r})"
         options = {"jobs": jobs, "out": out / name, "progress": False}
-        easy = bco_gym.evaluate([bare, guarded], suite="standard", seeds=standard_seeds, **options).leaderboard()
-        hard = bco_gym.evaluate([guarded], suite="adversarial", seeds=adversarial_seeds, **options)
+        easy = bco_gym.evaluate([bare, guarded], suite="standard", seeds=range(standard_seeds), **options).leaderboard()
+        hard = bco_gym.evaluate([guarded], suite="adversarial", seeds=range(adversarial_seeds), **options)
         convex, finite = (hard.leaderboard(track).loc["guarded"] for track in ("adversarial", "adversarial-finite"))
         worst = max(convex, finite, key=lambda row: row["worst"])
         figures = *easy["score"][["bare", "guarded"]], convex["score"], worst["worst"]

@@ -271,7 +271,7 @@ def print_row(*cells):
 def long(
     cases: str = ",".join(CASES),
     tuners: str = "auto,cmaes,cmaes-lr",
-    seeds: int = 40,
+    seeds: int = 20,
     first: int = 0,
     cache: Path | None = None,
 ):

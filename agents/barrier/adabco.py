@@ -42,6 +42,8 @@ from .leader import (
 )
 from .pacing import Pacing, Round, checked_delta, checked_eta, is_stable, new_record, next_round
 
+LAZY_RATIO = 1.15  # its early steps are the longest that are stable, and would leave a nearer anchor every other round
+
 
 class AdaBCOState(NamedTuple):
     leader: Leader  # x_t and ĝ_{1:t}
@@ -139,7 +141,7 @@ class AdaBCOSkeleton(BarrierAgent):
     ) -> None:
         domain, self.wants_curvature = convex_domain(problem), bool(hints)
         horizon, bound = max((problem.horizon or 0) * problem.queries, 2), loss_bound(problem)
-        leader = new_leader(domain, rng, lazy)  # 2
+        leader = new_leader(domain, rng, lazy, LAZY_RATIO)  # 2
         now = new_record(
             Round,
             d=domain.rank,

@@ -32,11 +32,11 @@ class Anchor(NamedTuple):
     waited: Array  # how many they are
 
 
-def new_anchor(domain: Domain, barrier: Barrier, lazy: bool | None) -> Anchor:
+def new_anchor(domain: Domain, barrier: Barrier, lazy: bool | None, ratio: float) -> Anchor:
     if lazy not in (None, True, False):
         raise InputError(f"lazy must be True, False or None, not {lazy!r}.")
     kept = barrier.shape == FACETED and (domain.rank >= LEAST_LAZY_RANK if lazy is None else lazy)
-    ratio = RATIO if kept else 1.0
+    ratio = ratio if kept else 1.0
     return Anchor(
         ratio, ratio**2, np.zeros(barrier.slacks.size * kept), cell(), cell(), cell(), np.zeros(domain.rank), cell()
     )

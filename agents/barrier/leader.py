@@ -20,7 +20,7 @@ from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import add_scaled, copy, fill, norm, set_scaled, set_sum
 from bco_gym.numerics.sampling import Stream, new_stream, sample_sphere
 
-from .anchor import Anchor, glide, move_anchor, new_anchor, within
+from .anchor import RATIO, Anchor, glide, move_anchor, new_anchor, within
 from .bowl import Bowl, add_pull, factor_sum
 
 LEAST_SLACK = 1e-6  # of the centre's; nearer the boundary, the Hessian can no longer be factored
@@ -41,11 +41,11 @@ class Leader(NamedTuple):
     scratch: Array  # after `displace`, the point played
 
 
-def new_leader(domain: Domain, rng: np.random.Generator, lazy: bool | None = False) -> Leader:
+def new_leader(domain: Domain, rng: np.random.Generator, lazy: bool | None = False, ratio: float = RATIO) -> Leader:
     if isinstance(domain, Finite):
         raise Unsupported("a list of points has no barrier")
     barrier, rank = domain.compiled_barrier(), domain.rank
-    factor, anchor = new_factor(rank, barrier.shape == FACETED), new_anchor(domain, barrier, lazy)
+    factor, anchor = new_factor(rank, barrier.shape == FACETED), new_anchor(domain, barrier, lazy, ratio)
     leader = Leader(barrier, factor, anchor, new_stream(rng), *np.zeros((5, rank)))
     refactor(leader, None, 0.0)
     return leader

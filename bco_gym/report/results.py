@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import textwrap
 from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
@@ -13,11 +14,12 @@ import pandas as pd
 from rich.console import Console
 
 from ..inputs import InputError, unknown
-from ..running.suites import seed_list
+from ..running.suites import FIRST_SCORED_SEED, seed_list
 from ..scoring.board import Board
 from ..scoring.comparisons import comparisons, rules_filter
 from ..scoring.metrics import Metric, find_metric
 from ..scoring.overview import overview, overview_boards
+from ..scoring.reasons import spans
 from ..storing import reference
 from ..storing.frames import Frames, to_frames
 from ..storing.matching import current
@@ -90,7 +92,11 @@ class Results:
             ),
         )
         if not records.instances:
-            raise InputError("These results have no environment with that horizon, those rules and those seeds.")
+            held = textwrap.shorten(spans({instance.seed for instance in self.records.instances}), 60, placeholder="…")
+            raise InputError(
+                "These results have no environment with that horizon, those rules and those seeds. "
+                f"They hold seeds {held}; a count of seeds means those from {FIRST_SCORED_SEED} up."
+            )
         selected = Results(records, self._reference_agents)
         selected._handpicked = self._handpicked or agents is not None
         return selected

@@ -43,7 +43,7 @@ _COMPILED, _INTERPRETED = _Effort(300, 5, (0.1, 1, 10)), _Effort(80, 3, (0.1, 0.
 
 @dataclass(frozen=True, eq=False)
 class Attack:
-    """The result of `attack`. Its figures are means over scored seeds, which the search does not use.
+    """The result of `attack`. Its figures are means over seeds 0 and up, which the search does not use.
 
     Attributes:
         env: The sequence, as text that `play`, `evaluate` and `--env` take.
@@ -152,7 +152,7 @@ def attack(
     horizons = [round(horizon * multiple) for multiple in effort.horizons]
     env = format_call(ID, arguments | {"pieces": 1})
     own, other = (
-        rates([each], env, horizons=horizons, seeds=effort.seeds, progress=progress, **arena.settings)
+        rates([each], env, horizons=horizons, seeds=range(effort.seeds), progress=progress, **arena.settings)
         for each in (spec, rival)
     )
     table = own.points.droplevel(0).assign(proved_regret=other.points.droplevel(0)["regret"])
