@@ -13,7 +13,7 @@ import bco_gym
 from bco_gym.lookup import resolve_agent
 
 ENTRIES = Path(__file__).with_suffix(".json")
-COMPILED = ("scrible", "saha-tewari", "adabco-smooth", "fkm", "saha-tewari-centered", "adabco-smooth-centered")
+COMPILED = ("scrible", "saha-tewari", "adabco-smooth", "fkm")
 BUDGETS = {
     **dict.fromkeys(COMPILED, (300, 3)),  # trials, and seeds of each environment
     **dict.fromkeys(("spsa", "a2c", "ppo"), (40, 1)),

@@ -39,6 +39,7 @@ CAP = 0.6, 25.0, 0.01  # what was expected, and 0.6 + 25/age + 0.01√t of the g
 GOOD_GAIN = 0.02  # of their running mean
 FLUKE = 1e-4  # a streak of wild readings that is less likely than this means that the level has moved
 CALM, FALSE_START = 0.01, 40  # if early losses keep within this share of a typical surprise, the first ones were wild
+WILD_FIRST = 20.0  # one of the first readings that is this many units out is dropped: even tamed, it would mislead
 WIDENING = 1.5  # of the draws, after each trial that fails before anything is known
 LEAP = 0.4  # the length of a leap over a wall, as a share of a draw from the Gaussian that fills the domain
 WARM_UP = 20  # plays before the first probe
@@ -225,7 +226,8 @@ def begin(search: Search, point: Array, loss: float) -> None:
     copy(search.first_points[int(readings.seen[0])], point)
     take_first(readings, loss)
     for i in range(FIRST if is_ready(readings) else 0):
-        learn(search, search.first_points[i], readings.first[i], False)
+        if readings.real or not abs(readings.first[i] - readings.level[0]) > WILD_FIRST * readings.unit[0] > 0.0:
+            learn(search, search.first_points[i], readings.first[i], False)
 
 
 @large_kernel

@@ -111,3 +111,18 @@ def test_alike_costs_solved_together_match_a_linear_programme():
     points = Polytope(A, b).minimize_each(costs)
     least = [linprog(cost, A, b, bounds=(None, None)).fun for cost in costs]
     assert (points * costs).sum(axis=1) == pytest.approx(least, rel=1e-9) and (points @ A.T <= b + 1e-12).all()
+
+
+@pytest.mark.parametrize("linear", [False, True])
+def test_a_walk_from_the_last_end_ends_where_a_fresh_one_does(linear):
+    from bco_gym.numerics.active_set import new_facets, new_foothold, optimise, walk_again
+
+    rng = np.random.default_rng(0)
+    rows = np.vstack([np.eye(12), -np.eye(12), rng.normal(size=(12, 12)) / 2])
+    facets, pull = new_facets(rows, np.ones(36)), rng.normal(size=12)
+    foothold = new_foothold(facets)
+    for _ in range(400):
+        target = (pull + rng.normal(size=12) * rng.choice([0.05, 2])) * rng.choice([0.01, 1, 1e4])
+        walk_again(foothold, facets, target, linear)
+        np.testing.assert_allclose(foothold.point, optimise(facets, np.zeros(12), target, linear=linear), atol=1e-9)
+        assert (rows @ foothold.point).max() < 1 + 1e-11

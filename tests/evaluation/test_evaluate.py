@@ -168,3 +168,13 @@ def test_mistakes_are_found_before_anything_is_written(tmp_path, mistake, messag
     with pytest.raises(InputError, match=message):
         evaluate(**{"agents": "center", "out": tmp_path / "out"} | SMALL | mistake)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_count_means_seeds_that_training_cannot_be_given():
+    counted, listed = (evaluate("uniform", envs="BCO-Ball-v0", seeds=seeds, horizon=20) for seeds in (2, [0, 1]))
+    assert counted.runs["seed"].tolist() == [10**10, 10**10 + 1] and listed.runs["seed"].tolist() == [0, 1]
+    for run in (*counted.runs.itertuples(), *listed.runs.itertuples()):
+        assert run.regret == pytest.approx(bco_gym.play("BCO-Ball-v0", "uniform", seed=run.seed, horizon=20).regret)
+    assert counted.select(seeds=1).runs["seed"].tolist() == [10**10]
+    with pytest.raises(InputError, match="They hold seeds 0 to 1; a count"):
+        listed.select(seeds=1)
