@@ -27,6 +27,8 @@ nav:
   - index.md
   - Start:
       - Tutorial: tutorial.md
+      - live.md
+      - claims.md
       - leaderboard.md
   - Environments:
       - The catalogue: environments.md
@@ -38,7 +40,6 @@ nav:
   - Agents:
       - auto.md
       - guarantee.md
-      - live.md
       - The learners: agents.md
       - wrappers.md
       - outside-agents.md
@@ -51,7 +52,6 @@ nav:
       - sweeps.md
       - scoring.md
       - reports.md
-      - claims.md
       - performance.md
   - Project:
       - api.md

@@ -33,7 +33,7 @@ Every domain lies in [−1, 1]^d and every loss in [−1, 1]. In the formulas, �
 round, and the seed draws the hidden parameters, such as θ, m and w. An id is *stationary* if its losses keep
 one distribution throughout. On the [adversarial tracks](adversarial.md), ± is a fair coin tossed in each round,
 and a `period`, `length` or `memory` of None is the multiple of √T that the formula gives.
-The [real data sets](data.md#real-data-sets) need the `data` extra.
+The [real data sets](data.md#real-data-sets) need further packages.
 
 The constants are those of `env.unwrapped.problem` at the default size, to three figures.
 Each [picture](gymnasium.md#rendering) is the last frame of a run of at most {PICTURE_ROUNDS:,} rounds,

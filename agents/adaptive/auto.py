@@ -23,7 +23,7 @@ from .anneal import Settings as Settings
 from .bowl import Prior, prior_root, propose
 from .ground import Ground, embed, locate, new_ground, spans
 from .guarded import GuardedState, Terms, guarantee, guarding, new_guard, reserved, widened
-from .lag import Lag, finds_delay, new_lag, note_play, slot_of
+from .lag import LOST, Lag, finds_delay, new_lag, note_play, slot_of
 from .readings import FAILED
 from .saving import as_data, from_data
 from .search import Probing, Search, new_search
@@ -82,7 +82,9 @@ def observe(state: State, loss: float) -> None:
         searching.begin_afresh(state.guarded.inner)
         answers = lag.slots - int(lag.delay[0])
     for ago in range(min(answers, int(lag.acts[0] - lag.delay[0])) - 1, -1, -1):
-        guarded_tell(state.guarded, slot_of(lag, lag.delay[0] + ago), lag.losses[slot_of(lag, ago)])
+        answer = lag.losses[slot_of(lag, ago)]
+        if answer != LOST:
+            guarded_tell(state.guarded, slot_of(lag, lag.delay[0] + ago), answer)
 
 
 @kernel
@@ -214,7 +216,9 @@ class Auto(CompiledAgent):
 
     def forget(self, ticket: int | None = None) -> None:
         """The measurement was lost, which says nothing of the setting. With no ticket, this replaces `observe`."""
-        if (ticket := self._answered(ticket)) is not None:
+        if (ticket := self._answered(ticket)) is None:
+            observe(self.state, LOST)
+        else:
             self.release(ticket)
 
     def _answered(self, ticket: int | None) -> int | None:
@@ -264,6 +268,10 @@ class Auto(CompiledAgent):
             raise InputError("it was saved for a problem with another delay or bound")
         agent.reserve(room := len(search["roles"]) - agent.state.lag.slots)
         agent.state, agent.tickets = from_data(agent.state, data), Tickets()
+        # Kernels index by these two, and check no bounds.
+        whole_number("its delay", int(agent.state.lag.delay[0]), least=0, most=agent.state.lag.slots - 1)
+        if agent.state.guarded.inner.foothold.active.min() >= 0:
+            raise InputError("its list of facets has no end")
         tickets, slots = agent.tickets, whole_number("slots", book["slots"], least=0, most=room)
         tickets.open = {ticket: whole_number("a slot", slot, least=0, most=slots - 1) for ticket, slot in book["open"]}
         tickets.issued, tickets.slots = book["issued"], slots

@@ -20,8 +20,9 @@ from bco_gym.numerics.jit import kernel, large_kernel
 from bco_gym.numerics.linalg import add_scaled, cell, copy, dot, fill, set_scaled
 
 from .bowl import Bowl, absorb, new_bowl, predict
-from .readings import FAILED, Readings, is_ready
+from .readings import Readings, is_ready
 
+LOST = -math.inf  # stands for a loss that was not measured
 MOST_LAG, LISTENING = 40, 2000  # the longest lag that it looks for, and in how many of the first acts
 CLEARER, SETTLED = 10.0, 25.0  # the lead in evidence at which it adopts a lag, and at which it stops looking
 BROADER = 1.5  # the prior's standard deviations, as a multiple of the search's
@@ -77,15 +78,17 @@ def finds_delay(lag: Lag, readings: Readings) -> bool:
     """True if the losses are shown to answer other acts than it had supposed. The delay is then theirs."""
     if not is_ready(readings):  # which has yet to tell how large an ordinary change is
         _forget(lag)
-    change, supposed = _latest_change(lag, readings), int(lag.delay[0])
+    now, before = lag.losses[slot_of(lag, 0.0)], lag.losses[slot_of(lag, 1.0)]
+    known, supposed = math.isfinite(now) and math.isfinite(before), int(lag.delay[0])
+    change = _believed(lag, readings, now - before) if known else 0.0
     near, best, most = NEAR * lag.size[0], supposed, 0.0
     for ago in range(min(MOST_LAG + 1, int(lag.noted[0])) if near else 0):
         fit, features = lag.fits[ago], lag.features[slot_of(lag, ago)]
-        miss = change - dot(fit, features)
+        miss = change - known * dot(fit, features)
         lag.evidence[ago] += POWER * math.log((1.0 + (change / near) ** 2) / (1.0 + (miss / near) ** 2))
         # Fitted a round late: two changes in a row share a loss, so one would foretell the other at any lag.
         add_scaled(fit, lag.misses[ago], lag.gains[slot_of(lag, ago + 1)])
-        lag.misses[ago] = change - dot(fit, features)
+        lag.misses[ago] = change - known * dot(fit, features)
         if ago != supposed and lag.evidence[ago] > most:
             best, most = ago, lag.evidence[ago]
     if lag.evidence[supposed] > most + SETTLED:
@@ -108,11 +111,10 @@ def _forget(lag: Lag) -> None:
 
 
 @kernel
-def _latest_change(lag: Lag, readings: Readings) -> float:
-    now, before = lag.losses[slot_of(lag, 0.0)], lag.losses[slot_of(lag, 1.0)]
+def _believed(lag: Lag, readings: Readings, change: float) -> float:
     size = lag.size[0] = lag.size[0] or readings.unit[0]
-    if size == 0.0 or now == before or max(now, before) == FAILED:
+    if size == 0.0 or change == 0.0:
         return 0.0
-    ratio = min(abs(now - before) / size, WILD_CHANGE)
+    ratio = min(abs(change) / size, WILD_CHANGE)
     lag.size[0] *= max(ratio, 1e-3) ** SIZE_GAIN
-    return math.copysign(ratio * size, now - before)
+    return math.copysign(ratio * size, change)

@@ -27,7 +27,6 @@ _STRIDES, _FUNCTION_STRIDE = (16, 4, 1), 8
 
 
 @functools.lru_cache
-@functools.lru_cache
 def curve_rounds(horizon: int, points: int) -> Rounds:
     """Numbers of rounds up to the horizon, close enough for a linear axis and for a logarithmic one."""
     even = -(-np.arange(1, points + 1) * horizon // points)

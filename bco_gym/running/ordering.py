@@ -26,7 +26,7 @@ class RunQueue:
 
     How slow each agent is comes from its runs so far. When no instance is left untouched, idle workers
     take the longest runs that the others have yet to start. An agent's first run may have to compile, so
-    while that lasts the other workers play other agents, if they can.
+    while that lasts the other workers play other agents, if they can, and come back to the instances that they leave.
     """
 
     def __init__(self, tasks: list[Task]) -> None:

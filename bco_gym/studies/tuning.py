@@ -13,7 +13,7 @@ from ..calls import check_keywords
 from ..envs.catalogue import CATALOGUE
 from ..evaluation import evaluate
 from ..inputs import InputError, unknown, whole_number
-from ..lookup import AgentLike, AgentSpec, missing_extra
+from ..lookup import AgentLike, AgentSpec, missing_extra, resolve_agent
 from ..running import suites
 from ..running.entrants import resolve_apart
 from ..scoring.comparisons import TRACK_PARTS
@@ -87,7 +87,7 @@ def tune(
     study = _new_study()
 
     def attempt(batch: list[dict[str, Any]]) -> list[Trial]:
-        candidates = [spec.with_parameters(**parameters) for parameters in batch]
+        candidates = [_candidate(spec, parameters) for parameters in batch]
         distinct = {candidate.name: candidate for candidate in candidates}
         settings = {"horizon": horizon, "jobs": jobs, "out": out, "progress": False, **rules}
         runs = evaluate(list(distinct.values()), envs=envs, seeds=tuning_seeds, **settings).runs
@@ -110,6 +110,14 @@ def tune(
             on_trial(trial)
     best = min(tried, key=lambda trial: trial.score)
     return Tuning(tried, best, spec.with_parameters(**best.parameters))
+
+
+def _candidate(spec: AgentSpec, parameters: dict[str, Any]) -> AgentSpec:
+    """Named apart from any other, although a name shows only numbers and text."""
+    candidate = spec.with_parameters(**parameters)
+    if all(isinstance(value, int | float | str | None) for value in parameters.values()):
+        return candidate
+    return resolve_agent(candidate, name=f"{candidate.name} {candidate.fingerprint()[:8]}")
 
 
 def _search_space(spec: AgentSpec, given: SearchSpace | None) -> SearchSpace:

@@ -31,7 +31,7 @@ def test_it_pickles_with_its_schedules(factory):
 
 
 def test_compiled_schedules_reach_a_worker():
-    results = bco_gym.evaluate([COMPILED], envs=[ENV], seeds=1, jobs=1, progress=False)
+    results = bco_gym.evaluate([COMPILED], envs=[ENV], seeds=[0], jobs=1, progress=False)
     assert results.runs["regret"].item() == bco_gym.play(ENV, COMPILED).regret, results.runs["traceback"].item()
 
 

@@ -132,6 +132,19 @@ def test_it_finds_how_late_its_answers_are(lag):
     assert agent.state.lag.delay[0] == lag and bowl(agent.point) < 40 * 1.02
 
 
+def test_a_lost_reading_leaves_no_number_behind():
+    def played(shift):
+        agent, rng, points = make_agent("auto", Problem(domains.Box(-np.ones(3), 1)), 0), np.random.default_rng(0), []
+        for t in range(400):
+            points.append(agent.act())
+            loss = bowl(points[max(t - 10, 0)]) * rng.normal(1, 0.05) + shift
+            agent.forget() if rng.random() < 0.2 else agent.observe(loss)
+        assert agent.state.lag.delay[0] == 10
+        return points
+
+    np.testing.assert_array_equal(played(0), played(-1024))
+
+
 @pytest.mark.parametrize("reading", READINGS)
 def test_wild_readings_are_not_taken_for_late_ones(reading):
     for seed in range(40):
@@ -173,7 +186,7 @@ def test_it_steers_away_from_failures(crashes):
 
 def test_the_fit_is_weighted_least_squares():
     rng, axes = np.random.default_rng(0), np.eye(3)
-    prior = Prior(prior_root(axes, 0.3, curved=True), 0.09, 1.0, 0.0, 1.0)
+    prior = Prior(prior_root(axes, 0.3, curved=True), 0.09, 1.0, 0.0, 15.0, 1.0)
     model, root = new_bowl(prior, np.zeros(3)), prior.root[:, :4]
     precision, moment = np.linalg.inv(root.T @ root), np.zeros(4)
     with interpreted():

@@ -52,8 +52,11 @@ def test_a_state_that_does_not_fit_is_refused_and_changes_nothing():
     agent, cut = auto(), auto().state_dict()
     drive(agent, 10)
     cut["state"]["guarded"]["inner"]["bowl"]["fit"].pop()
-    before = agent.state_dict()
+    before, late, endless = (agent.state_dict() for _ in range(3))
+    late["state"]["lag"]["delay"], endless["state"]["guarded"]["inner"]["foothold"]["active"] = [99.0], [3]
     for saved, cause in [
+        (late, "its delay"),
+        (endless, "no end"),
         (before | {"version": 99}, "version 99"),
         (auto(domains.Box([1, 5, -2], [65, 5, 0.3])).state_dict(), "another domain"),
         (auto(delay=2).state_dict(), "another delay"),

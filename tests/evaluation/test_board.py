@@ -33,7 +33,7 @@ def test_an_instance_that_nobody_finished_still_counts_as_missing():
     assert Results(records).leaderboard().loc["good", "reason"] == (
         "1 of 4 runs are missing: it needs seed 1 of env1, at 10,000 rounds"
     )
-    assert Results(records).select(seeds=1).leaderboard().loc["good", "score"] == pytest.approx(0.05)
+    assert Results(records).select(seeds=[0]).leaderboard().loc["good", "score"] == pytest.approx(0.05)
 
 
 def test_tracks_and_query_counts_are_ranked_apart():

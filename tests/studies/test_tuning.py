@@ -111,3 +111,15 @@ def test_the_shipped_entries_are_registered_and_had_their_budgets():
 @pytest.mark.parametrize("name", tuned.BUDGETS)
 def test_each_agent_to_be_tuned_declares_a_valid_space(name):
     assert _search_space(resolve_agent(name), None)
+
+
+def test_choices_that_a_name_cannot_show_are_each_played():
+    class Placed:
+        def __init__(self, problem, rng, at=(0.0,)):
+            self.act, self.observe = lambda: list(at), lambda loss: None
+
+    env = BCOEnv(domains.Box([-1], [1]), losses.Quadratic([[0.5]] * 10))
+    trials = bco_gym.tune(Placed, space={"at": [(0.1,), (0.4,), (0.9,)]}, envs=[env], seeds=1, trials=6, jobs=1).trials
+    assert len({trial.parameters["at"] for trial in trials[1:]}) > 1
+    for trial in trials[1:]:
+        assert trial.score == pytest.approx((trial.parameters["at"][0] - 0.5) ** 2 / 0.25)
