@@ -6,6 +6,7 @@ from driving import uncompiled  # noqa: F401
 from transcription import DOMAINS, Leader, curved_game, linear_game
 
 import bco_gym
+from bco_agents.barrier.adabco import LAZY_RATIO
 from bco_agents.barrier.anchor import RATIO
 from bco_gym import InputError, Problem, domains, make_agent
 from bco_gym.envs.resolve import resolve_env
@@ -25,6 +26,7 @@ def test_the_factor_stays_near_the_hessian_and_the_point_near_the_leader(name, m
     domain = DOMAINS["flat polytope"]()
     env, exact = curved_game(domain, 5000, matrix), Leader(domain)
     info, agent = env.reset(seed=0)[1], make_agent(name, env.problem, seed=0, lazy=True)
+    ratio = LAZY_RATIO if agent.wants_curvature else RATIO
     local, anchors = domain.axes @ domain.basis.T, set()
     push = 0.1 if agent.wants_curvature else 1.0  # losses that all point one way, so that it moves far
     for _ in range(40):
@@ -37,15 +39,15 @@ def test_the_factor_stays_near_the_hessian_and_the_point_near_the_leader(name, m
         kept = np.linalg.solve(local, np.linalg.solve(local, factored(agent.state.leader)).T)
         true, offset = exact.barrier(x)[2] + now.eta * (exact.curvature() + Q), exact.local(y) - x
         ratios = np.linalg.eigvals(np.linalg.solve(kept, true)).real
-        assert ratios.min() >= RATIO**-2 and ratios.max() <= RATIO**2
-        assert offset @ kept @ offset == pytest.approx((now.delta / RATIO) ** 2)
+        assert ratios.min() >= ratio**-2 and ratios.max() <= ratio**2
+        assert offset @ kept @ offset == pytest.approx((now.delta / ratio) ** 2)
         if agent.wants_curvature:
             assert now.spread == pytest.approx(np.sqrt(np.trace(np.linalg.inv(kept)) / exact.d))
         anchors.add(agent.state.leader.anchor.slacks.tobytes())
         info, f = env.step(y)[-1], push * env.problem.bound * np.sign(offset[0])
         agent.observe(f)
         exact.x = x
-        exact.update(exact.d * f * (RATIO / now.delta) ** 2 * kept @ offset, now.eta, Q)
+        exact.update(exact.d * f * (ratio / now.delta) ** 2 * kept @ offset, now.eta, Q)
         error = exact.local(agent.point) - exact.x
         assert error @ true @ error < 0.01**2
     assert 1 < len(anchors) < 30

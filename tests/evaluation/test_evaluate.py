@@ -107,7 +107,7 @@ def test_an_agent_that_forks_hangs_nothing_and_leaves_no_orphan(tmp_path):
 
 def test_rules_and_pieces_reach_every_environment(tmp_path):
     own = BCOEnv(domains.Ball(1), losses.Linear([[1.0]] * 5 + [[-1.0]] * 5), name="mine")
-    settings = {"seeds": 1, "horizon": 10, "out": tmp_path, "jobs": 1, "progress": False}
+    settings = {"seeds": [0], "horizon": 10, "out": tmp_path, "jobs": 1, "progress": False}
     runs = evaluate("uniform", envs=["BCO-Ball-v0", own], noise=1, pieces=2, **settings).runs
     assert runs.env.tolist() == ["BCO-Ball-v0(noise=1, pieces=2)", "mine(pieces=2)"]
     assert runs.rules.tolist() == [bco_gym.Rules(noise=1)] * 2

@@ -146,7 +146,7 @@ def test_wrappers_and_subclasses_are_played_under_names_of_their_own():
     subclass.share = 0.5
     bare = gymnasium.make("BCO-Ball-v0", horizon=50)
     envs = [bare, DelayObservation(bare, 5), DelayObservation(bare, 9), subclass]
-    runs = evaluate("fkm", envs=envs, seeds=1, **QUIET).runs
+    runs = evaluate("fkm", envs=envs, seeds=[0], **QUIET).runs
     assert runs.regret.tolist() == [play(env, "fkm").regret for env in envs]
     assert runs.regret.nunique() == runs.env.nunique() == 4
     assert [name.partition(" ")[0] for name in runs.env] == [

@@ -258,3 +258,13 @@ def test_skipping_nevergrads_bookkeeping_changes_no_play(name, monkeypatch):
     monkeypatch.setattr(adaptor.SPSA, "_ask", through_the_library)
     monkeypatch.setattr(adaptor.SPSA, "_tell", adaptor.Nevergrad._tell)
     np.testing.assert_array_equal(plays(), quick)
+
+
+def test_a_generation_is_what_the_library_would_ask():
+    from bco_agents.outside.cma_es import _ask_all
+
+    agent = make_agent("cma-es", BALL, seed=0)
+    drive(agent, 100)
+    ours, theirs = (pickle.loads(pickle.dumps(agent._search)) for _ in range(2))
+    ours.reseed_rng(1), theirs.reseed_rng(1)
+    np.testing.assert_allclose(_ask_all(ours), [theirs.ask() for _ in range(theirs.population_size)], rtol=1e-12)

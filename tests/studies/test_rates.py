@@ -28,7 +28,7 @@ def test_standing_still_is_linear_and_scrible_is_not():
     assert 0.4 < table.loc["scrible", "low"] < table.loc["scrible", "high"] < 0.8
     assert table.loc["scrible", "theorem"] == pytest.approx(0.5 + 0.5 / np.log(3e4), abs=0.005)  # √(T·ln T)
     assert np.isnan(table.loc["two-point", "exponent"]) and "queries=2" in repr(result)
-    played = [bco_gym.play("BCO-Ball-v0", "scrible", seed=seed, horizon=10**4).regret for seed in range(3)]
+    played = [bco_gym.play("BCO-Ball-v0", "scrible", seed=10**10 + seed, horizon=10**4).regret for seed in range(3)]
     assert result.points.loc[("scrible", 10**4), "regret"] == pytest.approx(np.mean(played))
     assert result.plot().axes[0].get_yscale() == "log"
 

@@ -33,7 +33,7 @@ def test_each_row_is_the_mean_of_what_play_gives_and_a_sweep_resumes(tmp_path):
     for _, row in study.table.iterrows():
         agent = partial(Follow, step=row["agent.step"])
         agent = agent if row.agent == "Follow" else partial(Pooled, agent=agent)
-        runs = [play("BCO-Trap-v0", agent, seed=seed, horizon=200, noise=row.noise) for seed in range(3)]
+        runs = [play("BCO-Trap-v0", agent, seed=10**10 + seed, horizon=200, noise=row.noise) for seed in range(3)]
         test = stats.ttest_1samp(regrets := [run.dynamic_regret for run in runs], 0)
         assert [row.dynamic_regret, row.low, row.high] == pytest.approx([np.mean(regrets), *test.confidence_interval()])
 

@@ -63,7 +63,11 @@ def test_tuning_scores_exactly_survives_failures_and_resumes(still, tmp_path):
 def test_every_trial_that_optuna_sees_has_all_the_parameters(monkeypatch):
     study = tuning._new_study()
     monkeypatch.setattr(tuning, "_new_study", lambda: study)
-    monkeypatch.setattr(tuning, "evaluate", lambda *_, **__: bco_gym.Results(make_records({"a": [[0.5]]})))
+
+    def evaluate(agents, **_):
+        return bco_gym.Results(make_records({agent.name: [[0.5]] for agent in agents}))
+
+    monkeypatch.setattr(tuning, "evaluate", evaluate)
     bco_gym.tune("cma-es", trials=4)
     assert intersection_search_space(study.trials).keys() == CMAES.search_space.keys()
 
