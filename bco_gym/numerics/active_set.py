@@ -15,7 +15,7 @@ from .jit import kernel, large_kernel
 from .linalg import add_scaled, cell, combine_rows, copy, dot, fill, norm, padded, set_scaled, set_sum
 
 SOLVED, UNBOUNDED, STALLED = range(3)
-_ALIKE = 0.5  # a cosine
+_ALIKE, _TOWARDS = 0.5, 0.65  # cosines: between two targets, and between a target and the last end
 _AFRESH_EVERY, _FOOTHOLD_WALKS = 32, 128  # walks that may add up their rounding errors: for an optimum, and for a play
 
 
@@ -124,7 +124,8 @@ def walk(x: Array, facets: Facets, target: Array, linear: bool) -> int:
 @kernel
 def walk_again(foothold: Foothold, facets: Facets, target: Array, linear: bool) -> None:
     """`walk` the foothold's point, in a set that holds the origin. A target like the last takes a few pivots, not d."""
-    if foothold.walks[0] % _FOOTHOLD_WALKS == 0.0:
+    near = dot(foothold.point, target) > _TOWARDS * norm(foothold.point) * norm(target)
+    if not near or foothold.walks[0] % _FOOTHOLD_WALKS == 0.0:
         fill(foothold.point, 0.0)
         foothold.active[0] = -1
     foothold.walks[0] += 1.0

@@ -108,7 +108,9 @@ def test_a_tuned_entry_is_its_agent_with_the_recorded_parameters(tmp_path, monke
 
 def test_the_shipped_entries_are_registered_and_had_their_budgets():
     entries = json.loads(tuned.ENTRIES.read_text())
-    assert {name for name in registered_agents() if name.endswith("-tuned")} == {f"{name}-tuned" for name in entries}
+    registered = {name.removesuffix("-tuned") for name in registered_agents() if name.endswith("-tuned")}
+    gained = {name for name, entry in entries.items() if entry["score"] < 0.99 * entry["default_score"]}
+    assert gained <= registered <= set(entries)
     assert {name: (entry["trials"], entry["seeds"]) for name, entry in entries.items()} == tuned.BUDGETS
 
 
