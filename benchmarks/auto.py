@@ -1,4 +1,4 @@
-"""The measurements on docs/auto.md: python benchmarks/auto.py ablation | faint | unseen"""
+"""The measurements on docs/auto.md: python benchmarks/auto.py ablation | faint | unbounded | unseen"""
 
 import dataclasses
 import math
@@ -81,7 +81,7 @@ def without_bound(problem, rng):
 
 
 @app.command()
-def unbounded(seeds: int = 4):
+def unbounded(seeds: int = 2):
     """The adversarial score when the bound on the losses is kept from it, on tuning seeds."""
     envs = [env for env in bco_gym.suite("adversarial").envs if resolve_env(env).track == "adversarial"]
     chosen = range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + seeds)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ..domains.base import ConvexDomain
-from ..inputs import Array, read_only
+from ..inputs import Array
 from .expansion import VALUE, Expansions
 from .minimise import Optima, allowance, minimise
 from .schedules.base import Rounds
@@ -32,7 +32,9 @@ def curve_rounds(horizon: int, points: int) -> Rounds:
     even = -(-np.arange(1, points + 1) * horizon // points)
     knee = even[min(points - 1, round(1 / (_RATIO - 1)) - 1)]
     early = np.geomspace(1, knee, 2 + int(math.log(knee, _RATIO))) if points > 1 else knee
-    return read_only(np.union1d(np.rint(early).astype(np.int64), even))
+    rounds = np.union1d(np.rint(early).astype(np.int64), even)
+    rounds.setflags(write=False)
+    return rounds
 
 
 def least_losses(totals: Totals, prefixes: Stretches, at_center: Array, whole: Optima, accuracy: float) -> Array:

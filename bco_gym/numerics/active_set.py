@@ -41,7 +41,8 @@ class Foothold(NamedTuple):
 
 def new_foothold(facets: Facets) -> Foothold:
     size = len(facets.frame)
-    return Foothold(np.zeros(size), cell(), *np.zeros((2, size, size)), np.full(size + 1, -1, dtype=np.int64))
+    frame, triangle = np.zeros((2, size, size))
+    return Foothold(np.zeros(size), cell(), frame, triangle, np.full(size + 1, -1, dtype=np.int64))
 
 
 def new_facets(rows: Array, limits: Array) -> Facets:
