@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import lzma
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +24,8 @@ FILE = Path(__file__).with_name("reference.json.xz")
 # A curve is kept as the steps between levels that are this far apart, relatively, above the least regret.
 CURVE_STEP = 2e-3
 LEAST_REGRET = 1e-2
+FIRST_LETTER = ord("#")  # each step is one letter, from here on, which compresses better than its digits
+DIGITS, DIGITS_OF_TIME = 10, 3
 
 Probes = dict[str, dict[str, float | None]]  # None where an agent declines
 
@@ -36,7 +39,7 @@ def read(beside: Records | None = None) -> tuple[Records, Probes]:
     envs = [EnvRecord(**env | {"rules": Rules(**env["rules"])}) for env in tables["envs"]]
     kept = {env.key for env in envs if beside is None or any(may_be_same(env, own) for own in beside.envs)}
 
-    def packed(curves: dict[str, tuple[int, list[int]]]) -> dict[str, bytes]:
+    def packed(curves: dict[str, tuple[int, str]]) -> dict[str, bytes]:
         return {name: pack_curve([grids[grid], _regrets(steps)]) for name, (grid, steps) in curves.items()}
 
     runs = zip(map(RunRecord._make, tables["runs"]), tables["curves"])
@@ -52,7 +55,7 @@ def read(beside: Records | None = None) -> tuple[Records, Probes]:
 def write(records: Records, probes: Probes) -> None:
     grids: dict[tuple[float, ...], int] = {}
 
-    def shortened(curve: bytes) -> tuple[int, list[int]]:
+    def shortened(curve: bytes) -> tuple[int, str]:
         rounds, regrets = unpack_curve(curve)
         return grids.setdefault(tuple(rounds), len(grids)), _steps(regrets)
 
@@ -60,23 +63,31 @@ def write(records: Records, probes: Probes) -> None:
         "agents": [agent._asdict() for agent in records.agents],
         "envs": [env._asdict() | {"rules": env.rules.in_force} for env in records.envs],
         "instances": records.instances,
-        "runs": [run._replace(curves={}) for run in records.runs],
+        "runs": [run._replace(figures=_rounded(run.figures), curves={}) for run in records.runs],
         "curves": [{name: shortened(curve) for name, curve in run.curves.items()} for run in records.runs],
         "rounds": list(grids),
         "probes": probes,
     }
     draft = FILE.with_suffix(".draft")
-    draft.write_bytes(lzma.compress(json.dumps(tables, separators=(",", ":")).encode()))
+    text = json.dumps(tables, separators=(",", ":"), ensure_ascii=False)
+    draft.write_bytes(lzma.compress(text.encode(errors="surrogatepass")))
     draft.replace(FILE)
 
 
-def _steps(regrets: Array) -> list[int]:
-    levels = np.rint(np.arcsinh(regrets / LEAST_REGRET) / CURVE_STEP)
-    return [int(step) for step in np.diff(levels, prepend=0)]
+def _rounded(figures: Mapping[str, float]) -> dict[str, float]:
+    return {
+        name: float(f"{value:.{DIGITS_OF_TIME if name == 'seconds' else DIGITS}g}") for name, value in figures.items()
+    }
 
 
-def _regrets(steps: list[int]) -> Array:
-    regrets: Array = LEAST_REGRET * np.sinh(CURVE_STEP * np.cumsum(steps))
+def _steps(regrets: Array) -> str:
+    steps = np.diff(np.rint(np.arcsinh(regrets / LEAST_REGRET) / CURVE_STEP), prepend=0).astype(int)
+    return "".join(map(chr, FIRST_LETTER + 2 * np.abs(steps) - (steps > 0)))
+
+
+def _regrets(letters: str) -> Array:
+    codes = np.frombuffer(letters.encode("utf-32-le", "surrogatepass"), "<i4") - FIRST_LETTER
+    regrets: Array = LEAST_REGRET * np.sinh(CURVE_STEP * np.cumsum(np.where(codes % 2, codes + 1, -codes) // 2))
     return regrets
 
 
