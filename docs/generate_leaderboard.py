@@ -12,7 +12,7 @@ DOCS = Path(__file__).parent
 README = DOCS.parent / "README.md"
 STATIONARY = [env for env in bco_gym.suite("standard").envs if CATALOGUE[env].stationary]
 LEADERS = 3  # on each score, for the README's table
-FAMILIAR = ["auto", "ppo", "cma-es-tuned", "saha-tewari", "center"]  # in that table wherever they stand
+FAMILIAR = ["auto", "spsa", "ppo", "cma-es-tuned", "saha-tewari", "center"]  # in that table wherever they stand
 PICTURED = ["auto", "anneal", "fkm", "saha-tewari", "center"]  # each must have runs on both
 EASY, HARD = "BCO-Quadratic-v0", "BCO-Lure-v0"
 INTRODUCTION = """\
@@ -39,31 +39,24 @@ HEATMAPS = {"continuous": "heatmap.png", "adversarial": "heatmap-adversarial.png
 
 
 def page(results):
-    """A section appears once the shipped results can fill it."""
-
     def tables(*tracks, source=results, **options):
-        return [source.render("markdown", track=track, **options) for track in tracks if track in present]
+        return [source.render("markdown", track=track, **options) for track in tracks]
 
     def heatmap(track):
-        return [HEATMAP.format(track=track, file=HEATMAPS[track])] * (track in present)
+        return HEATMAP.format(track=track, file=HEATMAPS[track])
 
-    present, scored = set(results.runs["track"]) | {"continuous"}, results.overview().notna().any()
-    tradeoff = ["![Each agent's standard score against its adversarial one](tradeoff.png)\n"] * int(
-        scored["adversarial"]
-    )
+    tradeoff = "![Each agent's standard score against its adversarial one](tradeoff.png)\n"
     sections = {
-        "Three questions": [results.render("markdown", table="overview"), *tradeoff] * int(scored.sum() > 1),
-        "Learning on ordinary data": [*tables("continuous"), *heatmap("continuous"), *tables("combinatorial")],
-        "Following a change": tables("continuous", "combinatorial", metric="dynamic") * int(scored["dynamic"]),
-        "Against adversaries": [*tables("adversarial"), *heatmap("adversarial"), *tables("adversarial-finite")],
+        "Three questions": [results.render("markdown", table="overview"), tradeoff],
+        "Learning on ordinary data": [*tables("continuous"), heatmap("continuous"), *tables("combinatorial")],
+        "Following a change": tables("continuous", "combinatorial", metric="dynamic"),
+        "Against adversaries": [*tables("adversarial"), heatmap("adversarial"), *tables("adversarial-finite")],
         "On the stationary environments": [
             "These ids keep one distribution of losses, which is what black-box optimisers assume.\n",
             *tables("continuous", source=results.select(envs=STATIONARY)),
         ],
     }
-    return "\n".join(
-        [INTRODUCTION, *("\n".join([f"## {name}\n", *parts]) for name, parts in sections.items() if parts)]
-    )
+    return "\n".join([INTRODUCTION, *("\n".join([f"## {name}\n", *parts]) for name, parts in sections.items())])
 
 
 def readme_table(results):
@@ -88,13 +81,9 @@ def texts(results):
 
 def pictures(results):
     """The README's sets an easy environment beside an adversarial one."""
-    names = [agent for agent in PICTURED if agent in set(results.runs["agent"])]
-    drawn, envs = {HEATMAPS["continuous"]: results.plot("heatmap", width=8)}, [EASY]
-    if results.overview()["adversarial"].notna().any():
-        drawn[HEATMAPS["adversarial"]] = results.plot("heatmap", "adversarial", width=8)
-        drawn["tradeoff.png"] = results.plot("tradeoff", width=8)
-        envs.append(HARD)
-    return drawn | {"regret.png": on_one_track().select(agents=names, envs=envs).plot(width=8, bounds=False)}
+    drawn = {file: results.plot("heatmap", track, width=8) for track, file in HEATMAPS.items()}
+    pair = on_one_track().select(agents=PICTURED, envs=[EASY, HARD]).plot(width=8, bounds=False)
+    return drawn | {"tradeoff.png": results.plot("tradeoff", width=8), "regret.png": pair}
 
 
 def on_one_track():

@@ -69,8 +69,6 @@ def test_an_argument_says_how_often_an_id_changes(env, argument, values):
 def shipped(track):
     """Each id's figure by agent, for the agents that finished every run of the track."""
     runs = Results.reference().runs.query("track == @track")
-    if runs.empty:
-        pytest.skip("no adversarial results are shipped")
     means = runs.groupby(["agent", "env"])[["regret", "center_regret"]].agg(lambda column: column.mean(skipna=False))
     return (means["regret"] / means["center_regret"]).unstack("agent").dropna(axis=1)
 
@@ -85,8 +83,6 @@ def test_shipped_results_have_a_proved_learner_that_does_well_on_every_id(track)
 @pytest.mark.parametrize("heuristic", HEURISTICS)
 def test_shipped_results_show_each_heuristic_failing(heuristic):
     figures = shipped("adversarial")
-    if heuristic not in figures:
-        pytest.skip(f"no adversarial results of {heuristic} are shipped")
     scores = figures.clip(lower=0).mean()
     assert (figures[heuristic] > 0.8).sum() >= 2
     assert scores.filter(PUBLISHED).min() <= 2 / 3 * scores[heuristic]
