@@ -106,6 +106,8 @@ class _EntryLower(Lower):  # type: ignore[misc]
 
 
 class _LinkedLower(_EntryLower):
+    fnargs: Any
+
     def init(self) -> None:
         super().init()
         self.fndesc: Any = _taking_addresses(self.fndesc)
