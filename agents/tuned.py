@@ -14,10 +14,11 @@ from bco_gym.lookup import resolve_agent
 
 ENTRIES = Path(__file__).with_suffix(".json")
 COMPILED = ("scrible", "saha-tewari", "adabco-smooth", "fkm")
+LEAST_BUDGET = 16, 1
 BUDGETS = {
     **dict.fromkeys(COMPILED, (300, 3)),  # trials, and seeds of each environment
     **dict.fromkeys(("spsa", "a2c", "ppo"), (40, 1)),
-    **dict.fromkeys(("cma-es", "tbpsa"), (16, 1)),
+    **dict.fromkeys(("cma-es", "tbpsa"), LEAST_BUDGET),
 }
 
 
@@ -29,16 +30,23 @@ def __getattr__(attribute: str) -> Any:
     return functools.partial(resolve_agent(name).factory, **entry["parameters"])
 
 
-def regenerate(agents: list[str] | None = None, jobs: int | None = None, out: Path = Path("tuning")) -> None:
-    """Tune each agent, or each of these, and record each result as it comes. Run it again to resume."""
+def regenerate(
+    agents: list[str] | None = None,
+    trials: int | None = None,
+    seeds: int | None = None,
+    horizon: int | None = None,
+    jobs: int | None = None,
+    out: Path = Path("tuning"),
+) -> None:
+    """Tune each agent, by default on its own budget, and record each result as it comes. Run it again to resume."""
+    given = {"trials": trials, "seeds": seeds, "horizon": horizon}
     for name in agents or BUDGETS:
         print(name)
-        trials, seeds = BUDGETS[name]
-        result = bco_gym.tune(name, trials=trials, seeds=seeds, jobs=jobs, out=out, on_trial=print)
+        budget: dict[str, Any] = dict(zip(("trials", "seeds"), BUDGETS.get(name, LEAST_BUDGET)))
+        budget |= {key: value for key, value in given.items() if value is not None}
+        result = bco_gym.tune(name, jobs=jobs, out=out, on_trial=print, **budget)
         entries = json.loads(ENTRIES.read_text())
-        entries[name] = {
-            "trials": trials,
-            "seeds": seeds,
+        entries[name] = budget | {
             "parameters": result.best.parameters,
             "score": round(result.best.score, 4),
             "default_score": round(result.trials[0].score, 4),

@@ -101,7 +101,7 @@ class CMAES:
 
 
 def _ask_all(search: CMA) -> Array:
-    """What a generation of calls to `ask` gives, in one product. They take up to half of a round."""
+    """What a generation of calls to `ask` gives, in one product."""
     axes, lengths = search._eigen_decomposition()
     normals = search._rng.randn(search.population_size, search.dim)
     return np.asarray(search.mean + search._sigma * (normals * lengths) @ axes.T)

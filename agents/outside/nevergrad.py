@@ -167,7 +167,7 @@ class SPSA(Nevergrad):
         super().__init__(problem, rng, configured, sigma=1.0)
 
     # These two call the algorithm itself. The library's `ask` and `tell` add a candidate and an archive that it never
-    # reads, at ten times its cost.
+    # reads, at several times its cost.
     def _ask(self) -> Array:
         if self._squared_deviations:
             # The first play's penalty is set before any spread is known, and can dwarf it.

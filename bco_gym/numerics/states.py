@@ -35,7 +35,7 @@ def is_plain(state: Any) -> bool:
 
 
 def copied(state: S) -> S:
-    """As `deepcopy` would give if no array stood in two places, in a fifth of its time."""
+    """As `deepcopy` would give if no array stood in two places, without its bookkeeping."""
     if isinstance(state, tuple):
         return cast("S", _like(state, [*map(copied, state)]))
     return cast("S", state.copy("K")) if isinstance(state, np.ndarray) else state

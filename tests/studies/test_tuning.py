@@ -1,4 +1,3 @@
-import functools
 import json
 
 import pytest
@@ -97,9 +96,7 @@ def test_mistakes_are_explained(agent, options, message):
 def test_a_tuned_entry_is_its_agent_with_the_recorded_parameters(tmp_path, monkeypatch):
     monkeypatch.setattr(tuned, "ENTRIES", tmp_path / "tuned.json")
     tuned.ENTRIES.write_text("{}")
-    monkeypatch.setitem(tuned.BUDGETS, "cma-es", (2, 1))
-    monkeypatch.setattr(bco_gym, "tune", functools.partial(bco_gym.tune, horizon=100))
-    tuned.regenerate(["cma-es"], jobs=1, out=tmp_path / "runs")
+    tuned.regenerate(["cma-es"], trials=2, seeds=1, horizon=100, jobs=1, out=tmp_path / "runs")
     entry = json.loads(tuned.ENTRIES.read_text())["cma-es"]
     spec = resolve_agent("bco_agents.tuned:cma_es")
     assert (spec.factory, spec.parameters) == (CMAES, entry["parameters"])
