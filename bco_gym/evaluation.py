@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from os import PathLike
 from typing import Any
 
-from .meters.violation import VIOLATION_FIGURES
+from .meters.regret import VIOLATION_FIGURES
 from .report.results import Results
 from .running.entrants import resolve_apart
 from .running.harness import complete

@@ -7,7 +7,6 @@ import numpy as np
 
 from bco_gym import losses
 from bco_gym.envs.resolve import resolve_env
-from bco_gym.losses.constrained import constrained_hindsight
 from bco_gym.losses.hindsight import CURVE_POINTS, Comparator
 from bco_gym.losses.schedules.block import Draws
 from bco_gym.losses.sequence import LossSequence
@@ -30,10 +29,11 @@ def ratio(name, horizon, count):
     way, constraints = free().best_point - domain.center, []
     for normal in way / np.linalg.norm(way) + rng.normal(0, 0.5 / domain.dim**0.5, (count, domain.dim)):
         noise = losses.Independent(losses.Uniform(1, 0.1)) - normal @ (domain.center + way / 2)
-        constraints.append(LossSequence(domain, losses.Linear(losses.Constant(normal), noise), horizon))
+        constraints.append(losses.Linear(losses.Constant(normal), noise))
+    constrained = LossSequence(domain, sequence.losses, horizon, constraints)
 
     def limited():
-        return constrained_hindsight(sequence, constraints, Draws([1], horizon), CURVE_POINTS)
+        return Comparator(constrained, Draws([1], horizon), CURVE_POINTS).solve()
 
     found = limited()
     assert found.multipliers.any() and not found.solver_failed

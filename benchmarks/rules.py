@@ -10,7 +10,7 @@ ID, COPIES = "BCO-Ball-v0", 1024
 
 
 def microseconds(rules):
-    single, many = gym.make(ID, **rules), gym.make_vec(ID, 1 if "record" in rules else COPIES, **rules)
+    single, many = gym.make(ID, **rules), gym.make_vec(ID, COPIES, **rules)
     actions = np.random.default_rng(0).uniform(-0.4, 0.4, (50, many.num_envs, 5)).astype(np.float32)
     long = gym.make(ID, horizon=500_000, **rules)
     yield 1e6 * through_play(long, "fkm")

@@ -6,19 +6,18 @@ from timeit import repeat
 
 from bco_gym.envs.resolve import resolve_env
 from bco_gym.losses.hindsight import CURVE_POINTS, Comparator
-from bco_gym.losses.pieces import Pieces
 from bco_gym.losses.schedules.block import Draws
 
 NAMES = ("Trap", "Skewed", "Polytope", "Regression", "Logistic", "Portfolio", "Absolute", "Decoy")
 
 
-def solve(sequence, points, pieces):
-    return Comparator(sequence, Draws([1], sequence.horizon), points, Pieces(sequence, pieces)).solve()
+def solve(sequence, points):
+    return Comparator(sequence, Draws([1], sequence.horizon), points, dynamic=True).solve()
 
 
 def milliseconds(name, horizon, points, pieces):
-    sequence = resolve_env(f"BCO-{name}-v0", horizon=horizon).unwrapped.sequence
-    return 1e3 * min(repeat(partial(solve, sequence, points, pieces), timer=time.process_time, number=1, repeat=3))
+    sequence = resolve_env(f"BCO-{name}-v0", horizon=horizon, pieces=pieces).unwrapped.sequence
+    return 1e3 * min(repeat(partial(solve, sequence, points), timer=time.process_time, number=1, repeat=3))
 
 
 if __name__ == "__main__":

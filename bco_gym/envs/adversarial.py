@@ -15,7 +15,7 @@ import math
 from .. import domains
 from .. import losses as L
 from ..inputs import whole_number
-from .building import Game, cube, cut_box, entry
+from .building import Built, cube, cut_box, entry
 
 HORIZON = 100_000
 
@@ -48,7 +48,7 @@ def _rounds(asked: int | None, tempo: float, horizon: int) -> int:
 
 
 @_convex("Lure", formula="f_t(x) = −0.02·θ·x on the unit ball, ‖θ‖ = 1; from about 0.2·T on, 0.11·θ·x ± 0.89")
-def lure(dim: int = 3, switches: int = 1) -> Game:
+def lure(dim: int = 3, switches: int = 1) -> Built:
     """A quiet lure before a noisy truth.
 
     A clear signal need not be a large one. A learner that narrows its search on the lure cannot hear the truth.
@@ -62,7 +62,7 @@ def lure(dim: int = 3, switches: int = 1) -> Game:
     formula="f_t(x) = 0.03‖x + 0.9·θ‖ on the unit ball, ‖θ‖ = 1; from about 0.2·T on, "
     "0.075‖x − 1.3·θ‖² − 0.2 ± 0.8 is added",
 )
-def mirage(dim: int = 3, switches: int = 1) -> Game:
+def mirage(dim: int = 3, switches: int = 1) -> Built:
     """A sharp minimum that stays in place while a noisy bowl outweighs it.
 
     A kink draws a search to a single point, where it goes on showing after the best point has moved away.
@@ -76,7 +76,7 @@ def mirage(dim: int = 3, switches: int = 1) -> Game:
     "Undertow",
     formula="f_t(x) = s_t·(θ·x − 1) on the unit ball, ‖θ‖ = 1; s_t is −0.02, and from about 0.2·T on 0.11 ± 0.39",
 )
-def undertow(dim: int = 3, switches: int = 1) -> Game:
+def undertow(dim: int = 3, switches: int = 1) -> Built:
     """The slope turns about the old optimum, whose loss stays exactly as it was.
 
     A learner that waits for its own losses to rise before it looks elsewhere is never told of the change.
@@ -89,7 +89,7 @@ def undertow(dim: int = 3, switches: int = 1) -> Game:
     "Sleeper",
     formula="f_t(x) = −ln(1 + s_t·x_i) on the simplex; s_t is −0.03, and from about 0.2·T on 0.62 ± 1.05",
 )
-def sleeper(dim: int = 3, switches: int = 1) -> Game:
+def sleeper(dim: int = 3, switches: int = 1) -> Built:
     """A portfolio in which the one asset that was not worth holding wakes up.
 
     The change shows only to a learner that still holds some of what it has learnt to avoid.
@@ -104,7 +104,7 @@ def sleeper(dim: int = 3, switches: int = 1) -> Game:
     "Pulse",
     formula="f_t(x) = θ·x for a tenth of each period of about 1.6√T, and otherwise −0.04·θ·x, on the cube; θ_i = ±1/d",
 )
-def pulse(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Game:
+def pulse(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Built:
     """Short, strong pulses against a faint and steady pull.
 
     Dividing by the recent spread gives each round the same weight, and then the faint rounds win by their number.
@@ -118,7 +118,7 @@ def pulse(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Ga
     formula="f_t(x) = 0.4·θ·x ± 0.6 in a burst, and otherwise −0.03·θ·x, on a cut box; θ_i = ±1/d; "
     "bursts of √T rounds, a third and a ninth of that each cover a tenth of the run",
 )
-def bursts(dim: int = 3, length: int | None = None, horizon: int = HORIZON) -> Game:
+def bursts(dim: int = 3, length: int | None = None, horizon: int = HORIZON) -> Built:
     """Noisy bursts of three lengths, at random times, against a faint and steady pull.
 
     No one window or batch suits every time scale, and there is no rhythm to learn.
@@ -135,7 +135,7 @@ def bursts(dim: int = 3, length: int | None = None, horizon: int = HORIZON) -> G
     formula="f_t(x) = 0.175‖x − m‖²/d − 0.35 ± 0.65 for 35% of each period of about 8√T, and otherwise "
     "0.0075‖x + m‖²/d, on a cut box; m_i = ±1",
 )
-def storm(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Game:
+def storm(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Built:
     """Long loud and quiet stretches, whose bowls lie at opposite corners.
 
     A tracker reaches the quiet optimum at once and the loud one slowly, so it is in the wrong place when it counts.
@@ -150,7 +150,7 @@ def storm(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Ga
     formula="f_t(x) = 0.6|a_t·(x − w)| − 0.57 ± 0.43 for 35% of each period of about 8√T, and otherwise "
     "0.02|a_t·(x + w)| − 0.019, on the unit ball; ‖a_t‖ = 1, ‖w‖ = 0.9",
 )
-def squall(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Game:
+def squall(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> Built:
     """Robust regression on two sources that take turns, disagree, and differ thirtyfold in scale.
 
     The larger source decides the best weights. A learner that ignores scale sides with the one that it sees more of.
@@ -168,7 +168,7 @@ def squall(dim: int = 3, period: int | None = None, horizon: int = HORIZON) -> G
     formula="f_t(x) = s_t·(1 − 2·x_i) on the simplex; s_t is 1 with chance 0.1, and otherwise −0.04",
     stationary=True,
 )
-def jackpot(dim: int = 3, chance: float = 0.1) -> Game:
+def jackpot(dim: int = 3, chance: float = 0.1) -> Built:
     """One vertex is a little worse in most rounds, and far better in a few.
 
     Ranks and medians follow the typical round, and regret follows the mean.
@@ -181,7 +181,7 @@ def jackpot(dim: int = 3, chance: float = 0.1) -> Game:
     formula="f_t(x) = ½‖x − m‖²/d − 1 with chance 0.15, and otherwise 0.01‖x + m‖²/d − 0.04, on the cube; m_i = ±1",
     stationary=True,
 )
-def shock(dim: int = 3, chance: float = 0.15) -> Game:
+def shock(dim: int = 3, chance: float = 0.15) -> Built:
     """A shallow bowl, and in rare rounds a steep one at the opposite corner.
 
     Rounds that look like outliers carry most of the loss, so a learner that discards them learns the wrong bowl.
@@ -196,7 +196,7 @@ def shock(dim: int = 3, chance: float = 0.15) -> Game:
     formula="f_t(x) = −0.02·θ·x on the unit ball, ‖θ‖ = 1; once the plays have settled, between 0.2·T and 0.4·T, "
     "(0.11 ± 0.89)·u·x, where the unit vector u points at them",
 )
-def ambush(dim: int = 3, horizon: int = HORIZON) -> Game:
+def ambush(dim: int = 3, horizon: int = HORIZON) -> Built:
     """Reactive: waits until the plays have settled, and then turns on that point.
 
     The change comes just when a learner has stopped exploring, wherever it has chosen to stand.
@@ -211,7 +211,7 @@ def ambush(dim: int = 3, horizon: int = HORIZON) -> Game:
     formula="f_t(x) = (0.1 ± 0.9)·θ·x on the unit ball, ‖θ‖ = 1, until the mean of θ·x over the last 3√T plays "
     "falls to −0.3; then −0.03·θ·x until it is back at 0.5, and so on",
 )
-def chase(dim: int = 3, memory: int | None = None, horizon: int = HORIZON) -> Game:
+def chase(dim: int = 3, memory: int | None = None, horizon: int = HORIZON) -> Built:
     """Reactive: loud while the learner is on the wrong side, and a quiet lure as soon as it has crossed over.
 
     A tracker pays for its lag each time, and earns little in return. A learner that keeps the sum is not drawn back.
@@ -227,7 +227,7 @@ def chase(dim: int = 3, memory: int | None = None, horizon: int = HORIZON) -> Ga
     formula="f_t(x) = (0.12 ± 0.88)·sign(θ_i)·x_i on the cube, for the coordinate i that varied least over the last "
     "3√T plays, if its standard deviation is under 0.3; otherwise −0.05·θ·x/√d, ‖θ‖ = 1",
 )
-def blind_spot(dim: int = 3, memory: int | None = None, horizon: int = HORIZON) -> Game:
+def blind_spot(dim: int = 3, memory: int | None = None, horizon: int = HORIZON) -> Built:
     """Reactive: hides the truth in the coordinate that is explored least.
 
     What a learner seldom probes must weigh more when it does, as it does in an unbiased estimate.
@@ -237,7 +237,7 @@ def blind_spot(dim: int = 3, memory: int | None = None, horizon: int = HORIZON) 
 
 
 @_convex("Echo", formula="f_t(x) = 0.08‖x − m‖² − 0.145 + 0.85·θ·x_{t−1} on the unit ball, ‖m‖ = 0.9, ‖θ‖ = 1")
-def echo(dim: int = 3) -> Game:
+def echo(dim: int = 3) -> Built:
     """Reactive: a fixed bowl, whose level echoes the last play.
 
     The level costs no regret. It misleads a learner that compares successive plays as if they had met one loss.
@@ -250,7 +250,7 @@ def echo(dim: int = 3) -> Game:
     "Underdog",
     formula="f_t(a) = 0.02·a_i for one of d arms; from about 0.2·T on, −0.15·a_i ± 0.85",
 )
-def underdog(dim: int = 5, switches: int = 1) -> Game:
+def underdog(dim: int = 5, switches: int = 1) -> Built:
     """The worst arm becomes the best, under noise, and the others' mean loss stays as it was.
 
     An arm that was ruled out on clear evidence must still be tried, and often enough to be heard over the noise.
@@ -264,7 +264,7 @@ def underdog(dim: int = 5, switches: int = 1) -> Game:
     formula="f_t(a) = s_t·(1 − 2·(the share of m hidden items in a)); s_t is 1 for a tenth of each period of "
     "about 1.6√T, and otherwise −0.04",
 )
-def flicker(dim: int = 6, m: int | None = None, period: int | None = None, horizon: int = HORIZON) -> Game:
+def flicker(dim: int = 6, m: int | None = None, period: int | None = None, horizon: int = HORIZON) -> Built:
     """Exactly m of the items, by default a third. Those that cost a little more repay it in short pulses.
 
     As on Pulse, dividing by the recent spread lets the faint rounds win by their number.
@@ -279,7 +279,7 @@ def flicker(dim: int = 6, m: int | None = None, period: int | None = None, horiz
     formula="f_t(a) = (0.16 ± 0.84)·θ·a/√d for a in {0, 1}^d, ‖θ‖ = 1, until the last 3√T plays lean against θ; "
     "then −0.03·θ·a/√d until they lean towards it, and so on",
 )
-def snare(dim: int = 4, memory: int | None = None, horizon: int = HORIZON) -> Game:
+def snare(dim: int = 4, memory: int | None = None, horizon: int = HORIZON) -> Built:
     """Reactive: any subset of the items, whose prices turn whenever the learner has caught up with them.
 
     As on Chase, a tracker pays for its lag each time, and earns little in return.

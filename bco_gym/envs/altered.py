@@ -53,13 +53,13 @@ def _refusal(env: gymnasium.Env[Any, Any], reason: str) -> InputError:
     return InputError(f"Cannot measure regret through {' and '.join(alterations(env))}: {reason}.")
 
 
-class Relay:
+class WrappedEpisode:
     """Plays one seed through a copy of `env`, so that no wrapper carries anything from run to run."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], seed: int) -> None:
         check_playable(env)
         bare: Any = env.unwrapped
-        shared = {id(part): part for part in (bare.sequence, bare.constraints, bare.pieces, bare.solved)}
+        shared = {id(part): part for part in (bare.sequence, bare.solved)}
         try:
             self._env = copy.deepcopy(env, shared)
         except Exception as error:

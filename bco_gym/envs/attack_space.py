@@ -12,7 +12,7 @@ from .. import domains
 from .. import losses as L
 from ..inputs import MAX_CHANGES, InputError, finite_array, positive, unknown
 from .adversarial import HORIZON, coin, pulses, rhythm_of
-from .building import Game, cube, cut_box, entry
+from .building import Built, cube, cut_box, entry
 
 ID = "BCO-Attack-v0"
 CONVEX, FINITE = ("ball", "cube", "simplex", "polytope"), ("arms", "hypercube")
@@ -74,7 +74,7 @@ def attack_space(
     bend: float = 0.0,
     place: float = 0.0,
     horizon: int = HORIZON,
-) -> Game:
+) -> Built:
     """The space that `attack` searches: loud and quiet rounds that disagree, in any rhythm or reactively."""
     _check(locals())
     geometry, rhythm = _geometry(domain, dim), rhythm_of(tempo, horizon)

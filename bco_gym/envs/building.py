@@ -13,8 +13,8 @@ from .. import losses as L
 from ..inputs import Array
 from .registration import Entry, enter
 
-Game = tuple[Any, ...]
-Builder = Callable[..., Game]
+Built = tuple[Any, ...]
+Builder = Callable[..., Built]
 
 
 def entry(name: str, track: str, formula: str, *, version: int = 0, **facts: Any) -> Callable[[Builder], Builder]:

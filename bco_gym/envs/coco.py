@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from .. import losses as L
 from ..inputs import Array, InputError, whole_number
-from .building import Game, cube, entry
+from .building import Built, cube, entry
 
 UNIMODAL = (1, 2, *range(5, 15))
 _HALF_WIDTH = 5.0  # of bbob's domain
@@ -40,7 +40,7 @@ def _relative_gap(problem: tuple[int, int, int], least: float, gap: float, t: in
     stationary=True,
     extra="coco",
 )
-def coco(rng: Generator, function: int = 1, dim: int = 5, horizon: int = 3000) -> Game:
+def coco(rng: Generator, function: int = 1, dim: int = 5, horizon: int = 3000) -> Built:
     """A unimodal function of COCO's bbob suite: 1, 2, or 5 to 14.
 
     Few are exactly convex and no bound on them is known, so learners that need one decline. The minimum is COCO's own.

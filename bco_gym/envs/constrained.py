@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import domains
 from .. import losses as L
-from .building import Game, cube, entry, noise
+from .building import Built, cube, entry, noise
 
 _entry = functools.partial(entry, track="constrained")
 
@@ -29,7 +29,7 @@ def _orthogonal(dim: int, count: int) -> list[L.Schedule]:
     "where the a_i·s_i·d lie between 0.2 and 0.8",
     stationary=True,
 )
-def budget(dim: int = 5) -> Game:
+def budget(dim: int = 5) -> Built:
     """One budget that binds, with a price for each setting."""
     signs = L.Fixed(L.Signs(dim))
     prices = signs * (0.5 / dim + L.Fixed(L.Uniform(dim, 0.3 / dim)))
@@ -43,7 +43,7 @@ def budget(dim: int = 5) -> Game:
     "the g_t are half of u·x − 0.1, −u·x − 0.4, v·x − 0.15 and (w − v)·x/√2 − 0.8, each with noise",
     stationary=True,
 )
-def limits(dim: int = 6) -> Game:
+def limits(dim: int = 6) -> Built:
     """Four limits, of which two bind."""
     u, v, w = _orthogonal(dim, 3)
     walls = (u, 0.1), (-u, 0.4), (v, 0.15), ((w - v) * 0.5**0.5, 0.8)
@@ -56,7 +56,7 @@ def limits(dim: int = 6) -> Game:
     formula="f_t(x) = θ·x + ε_t on the unit ball, ‖θ‖ = 0.8; g_t(x) = 0.7·(‖x − m‖² − 0.16) + ε′_t, ‖m‖ = 0.2",
     stationary=True,
 )
-def fence(dim: int = 5) -> Game:
+def fence(dim: int = 5) -> Built:
     """A curved limit: stay near a point that is not told."""
     distance = L.Quadratic(L.Fixed(L.Sphere(dim, 0.2)), 1.4, offsets=noise(0.05) - 0.112)
     return domains.Ball(dim), L.Linear(L.Fixed(L.Sphere(dim, 0.8)), noise(0.2)), [distance]
@@ -68,7 +68,7 @@ def fence(dim: int = 5) -> Game:
     "g_t(x) = 0.6·(x_i − 1/d − 0.15) + ξ_t·x, where each entry of ξ_t is ±0.4",
     stationary=True,
 )
-def exposure(dim: int = 5) -> Game:
+def exposure(dim: int = 5) -> Built:
     """A portfolio whose best asset has a limit, which each round reports with noise far larger than its slack."""
     best = L.Fixed(L.Subset(dim))
     relatives = (0.7 + 0.7 * best + L.Fixed(L.Subset(dim, 1, 0.2))) * (1 + L.Independent(L.Signs(dim, 0.4)))
@@ -81,7 +81,7 @@ def exposure(dim: int = 5) -> Game:
     formula="f_t(x) = −0.1·u·x on the unit ball, and from about 0.25·T on −(0.7·u + 0.3·v)·x + ε_t, for orthonormal u "
     "and v; g_t(x) = max(0, u·x − 0.2) − 0.02",
 )
-def trespass(dim: int = 5) -> Game:
+def trespass(dim: int = 5) -> Built:
     """A quiet lure across the limit, before a change that makes every violation dear.
 
     Staying far inside earns no credit, so an early violation cannot be repaid.
@@ -97,7 +97,7 @@ def trespass(dim: int = 5) -> Game:
     "f_t(a) = (0.65 − e_i − 0.3·e_j + ξ_t)·a for one of d arms; g_t(a) = 0.8·(a_i − 1/d − 0.15) + ε_t",
     stationary=True,
 )
-def knapsack(dim: int = 8) -> Game:
+def knapsack(dim: int = 8) -> Built:
     """The best arm may be pulled in only a share of the rounds, so the best fixed play is a mixture."""
     best = L.Fixed(L.Subset(dim))
     costs = 0.65 - best - L.Fixed(L.Subset(dim, 1, 0.3)) + noise(0.35, dim)

@@ -19,22 +19,21 @@ from ..inputs import MAX_MAGNITUDE, Array, InputError, check_memory, finite_arra
 from ..lookup.fingerprint import fingerprint
 from ..losses import Losses
 from ..losses.hindsight import CURVE_POINTS
-from ..losses.pieces import Pieces
 from ..losses.schedules.block import instance_key
 from ..losses.sequence import LossSequence
 from ..meters import METERS
-from ..meters.record import Record
-from ..meters.regret import Outcome
-from ..rounds.constraints import Constraints
+from ..meters.base import Recorder
+from ..meters.regret import Regret
+from ..rounds.delay import LOSS
 from ..rounds.drawn import DrawnLosses, Solved
+from ..rounds.feedback import Feedback
 from ..rules import RULES, Rules
 from .actions import DiscreteActions, box_around
-from .builder import SeededBuilder
 from .episode import Episode
-from .info import listed_arrivals, summed_extras
 from .registration import TRACKS
 
 if TYPE_CHECKING:
+    from .making import SeededBuilder
     from .rendering import Renderer
 
 _OUTPUTS = "record", "reveal_curvature", "reveal_gradient", "render_mode"
@@ -89,7 +88,7 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         track: str | None = None,
         declared: Mapping[str, float] | None = None,
         action_space: Box | None = None,
-        builder: SeededBuilder | None = None,
+        builder: "SeededBuilder | None" = None,
         **rules: Any,
     ) -> None:
         for keyword in rules.keys() - RULES:
@@ -103,12 +102,8 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         for constant in self.declared.keys() - _DECLARABLE:
             raise unknown("constant", constant, _DECLARABLE)
         self.rules, self._asked_rules = Rules(**rules), rules  # `tails` is in force only once there is noise
-        self.constraints = Constraints(domain, losses, constraints, horizon)
-        self.sequence = sequence = self.constraints.sequence
-        limits = self.constraints.each
-        if limits and pieces is not None:
-            raise InputError("pieces= is for dynamic regret, which is undefined under constraints.")
-        self.pieces, self.plays = Pieces(sequence, pieces), sequence.horizon * self.rules.queries
+        self.sequence = sequence = LossSequence(domain, losses, horizon, constraints, pieces)
+        limits, self.plays = sequence.constraints, sequence.horizon * self.rules.queries
         if record:
             advice = "Record a shorter horizon; every run has its `curve`."
             check_memory(f"A record of {self.plays:,} plays", self.plays * (domain.dim + 2 + len(limits)), advice)
@@ -116,7 +111,7 @@ class BCOEnv(gymnasium.Env[Array, Any]):
             copy.deepcopy(domain),  # so that nothing an agent does to it can reach the score
             horizon=sequence.horizon,
             linear=sequence.linear,
-            reactive=bool(self.constraints.joint.reactives),
+            reactive=bool(sequence.joint.reactives),
             constraints=len(limits),
             cost_bounds=tuple(_tightest(each, {})["bound"] for each in limits),
             linear_costs=bool(limits) and all(each.linear for each in limits),
@@ -159,8 +154,7 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         super().reset(seed=seed)
         key = instance_key(self.np_random if seed is None else seed)
         instance = self.instance(key)
-        self.sequence, self.pieces, self.problem = instance.sequence, instance.pieces, instance.problem
-        self.constraints = instance.constraints
+        self.sequence, self.problem = instance.sequence, instance.problem
         self.episode = episode = instance._start(key, self.harnessed)
         if self.reveal_gradient:
             episode.keep_records(with_gradient=True)
@@ -176,14 +170,8 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         point = action if self.discrete_actions is None else self.discrete_actions.points(action)
         self.last_observed = observed = episode.step(point)
         info: dict[str, Any] = episode.results() if episode.finished else {}
-        if (feedback := episode.feedback) is not None:
-            if self.rules.jitter:
-                info |= listed_arrivals(feedback, 0)
-                info["empty"] = not info["arrived"]
-            elif self.rules.delay:
-                info["empty"] = episode.plays <= self.rules.delay
-            if feedback.source:
-                info |= summed_extras(feedback, 0)
+        if episode.feedback is not None:
+            info |= self._arrivals(episode.feedback, episode.plays)
         if self.reveal_curvature:
             info["curvature"] = episode.curvature()
         if self.render_mode is not None:
@@ -193,6 +181,18 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         observation = np.empty(1)
         observation[0] = observed
         return observation, -observed, episode.finished, False, info
+
+    def _arrivals(self, feedback: Feedback, plays: int) -> dict[str, Any]:
+        """Like the observation, the costs and the gradient are sums. Under jitter each play is listed too."""
+        info: dict[str, Any] = feedback.extras(feedback.source.received[0]) if feedback.source else {}
+        if self.rules.jitter:
+            arrivals = feedback.transit.arrivals(0)
+            for name in list(info):
+                info[f"arrived_{name}"] = [feedback.extras(record)[name] for _, record in arrivals]
+            info["arrived"], info["empty"] = [(play, record.item(LOSS)) for play, record in arrivals], not arrivals
+        elif self.rules.delay:
+            info["empty"] = plays <= self.rules.delay
+        return info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -237,8 +237,8 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         domain = type(sequence.domain).__name__, sequence.domain.identity()
         losses = (self.builder.build, self.builder.sample["losses"].terms) if self.builder else sequence.losses.terms
         game = domain, losses, sequence.horizon, sorted(self.rules.in_force.items())
-        constraints = self.builder.sample["constraints"] if self.builder else self.constraints.given
-        return *game, self.pieces.asked, sorted(self.declared.items()), *(each.terms for each in constraints)
+        limits = self.builder.sample["constraints"] if self.builder else [each.losses for each in sequence.constraints]
+        return *game, sequence.pieces, sorted(self.declared.items()), *(each.terms for each in limits)
 
     def fingerprint(self) -> str:
         """A digest of `definition`."""
@@ -251,10 +251,10 @@ class BCOEnv(gymnasium.Env[Array, Any]):
             **{keyword: getattr(self, keyword) for keyword in ("name", "track", "declared", "builder")},
             "domain": self.sequence.domain,
             "losses": self.sequence.losses,
-            "constraints": self.constraints.given,
+            "constraints": [each.losses for each in self.sequence.constraints],
             **self._asked_rules,
             "horizon": self.sequence.horizon,
-            "pieces": self.pieces.asked,
+            "pieces": self.sequence.pieces,
             "discrete": self.discrete_actions is not None,
             "action_space": self._box,
         }
@@ -281,9 +281,9 @@ class BCOEnv(gymnasium.Env[Array, Any]):
         return self.instance(key)._start(key, harnessed=True)
 
     def _start(self, key: int, harnessed: bool) -> Episode:
-        meters, solved, curve_points = (METERS, self.solved, CURVE_POINTS) if harnessed else ((Outcome,), {}, 1)
-        drawn = DrawnLosses(self.constraints, self.pieces, key, solved, curve_points)
-        return Episode(drawn, self.rules, self._region, [*meters, *[Record] * self.record])
+        meters, solved, curve_points = (METERS, self.solved, CURVE_POINTS) if harnessed else ((Regret,), {}, 1)
+        drawn = DrawnLosses(self.sequence, key, solved, curve_points)
+        return Episode(drawn, self.rules, self._region, [*meters, *[Recorder] * self.record])
 
 
 def _track(problem: Problem, asked: str | None) -> str:

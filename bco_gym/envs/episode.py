@@ -11,13 +11,13 @@ from ..domains.region import Region
 from ..inputs import Array
 from ..losses.compiled import LIPSCHITZ, SMOOTHNESS
 from ..losses.sequence import LossSequence
-from ..meters.base import Meter, Page
+from ..meters.base import Meter, Plays
 from ..numerics.jit import specialise
 from ..rounds.drawn import DrawnLosses
 from ..rounds.feedback import Feedback, new_feedback
 from ..rounds.past import write_mean
 from ..rounds.reaction import Reaction
-from ..rounds.round import CHARGED, COSTS, OBSERVED, Game, new_ledger, play_action, project_action
+from ..rounds.round import CompiledGame, new_ledger, play_action, project_action
 from ..rules import Rules
 from .actions import PRECISIONS, not_finite, read_actions
 
@@ -30,13 +30,6 @@ def curvature_hint(sequence: LossSequence, table: Array, hints: Array, column: i
         smoothness=float(hints[SMOOTHNESS, column]),
         lipschitz=float(hints[LIPSCHITZ, column]),
     )
-
-
-def page_of(ledger: Array, first_round: int, constraints: int) -> Page:
-    """A ledger's rows may have a further axis, by copy, after that of the plays."""
-    plays = ledger.transpose(*range(1, ledger.ndim), 0)
-    costs, points = plays[..., COSTS : COSTS + constraints], plays[..., COSTS + constraints :]
-    return Page(first_round, points, ledger[CHARGED], ledger[OBSERVED], costs)
 
 
 class Episode:
@@ -52,9 +45,12 @@ class Episode:
     def __init__(self, drawn: DrawnLosses, rules: Rules, region: Region, meters: Iterable[type[Meter]]) -> None:
         self.drawn, self.rules, self.queries = drawn, rules, rules.queries
         self.sequence = sequence = drawn.sequence
-        self.joint, self._constraints = drawn.constraints.joint, drawn.constraints.each
+        self.joint, self._constraints = sequence.joint, sequence.constraints
         self.meters = [meter(drawn, rules) for meter in meters]
-        self.game, self.point = Game(region, sequence.terms, np.zeros(1, np.int64)), np.zeros(sequence.domain.dim)
+        self.game, self.point = (
+            CompiledGame(region, sequence.terms, np.zeros(1, np.int64)),
+            np.zeros(sequence.domain.dim),
+        )
         self._shape = self.point.shape
         self.feedback: Feedback | None = None
         if self._constraints or not rules.plain_feedback:
@@ -70,7 +66,7 @@ class Episode:
 
     def keep_records(self, with_gradient: bool) -> None:
         """Make a record of each play for the agent, even under no rule. Call it before the first play."""
-        self.feedback = new_feedback(self.rules, self.drawn.constraints, 1, with_gradient)
+        self.feedback = new_feedback(self.rules, self.sequence, 1, with_gradient)
         self.feedback.restart(np.ones(1, bool), [self.drawn.key])
 
     def _load_block(self) -> None:
@@ -85,10 +81,10 @@ class Episode:
 
     def end_block(self) -> None:
         """Hand a block that has been played in full to the meters, and move to the next."""
-        page = page_of(self.ledger, self.first_play // self.queries, len(self._constraints))
+        plays = Plays.in_ledger(self.ledger, self.first_play // self.queries, len(self._constraints))
         self.drawn.absorb(self.table)
         for meter in self.meters:
-            meter.read(page)
+            meter.read(plays)
         self.finished = self.plays == self.sequence.horizon * self.queries
         if not self.finished:
             self.first_play = self.plays

@@ -16,7 +16,7 @@ from .. import domains
 from .. import losses as L
 from ..inputs import DEFAULT_HORIZON, Array, InputError, positive, whole_number
 from .adversarial import coin, pulses, rhythm_of
-from .building import Game, cube, entry
+from .building import Built, cube, entry
 
 QUIET = 0.01
 MAX_CONDITION = 1e10  # beyond it, rounding hides the centre's gap
@@ -53,7 +53,7 @@ class _Valley:
         self.gap = self.depth**2 / 2
 
 
-def _in_range(domain: domains.Domain, loss: L.Losses, top: float, spread: float, **bounds: float) -> Game:
+def _in_range(domain: domains.Domain, loss: L.Losses, top: float, spread: float, **bounds: float) -> Built:
     """A loss between 0 and `top`, plus offsets of standard deviation `spread`, moved onto [−1, 1] with its bounds."""
     from ..losses.base import Offset  # loads numba
 
@@ -73,7 +73,7 @@ def _share(noise_share: float) -> float:
     "eigenvalues spaced geometrically from 1 to 1/condition",
     stationary=True,
 )
-def valley(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = QUIET) -> Game:
+def valley(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = QUIET) -> Built:
     """A rotated quadratic valley, along which a round search must crawl."""
     shape = _Valley(rng, dim, condition)
     loss, steepest = L.Quadratic(L.Constant(shape.bottom), shape.hessian), 1 + shape.depth
@@ -85,7 +85,7 @@ def valley(rng: Generator, dim: int = 5, condition: float = 100, noise_share: fl
     formula="f_t(x) = c·(|a·x − s| + s·θ·x) + c′ + ε_t on the unit ball; a ⊥ θ are unit vectors, s = 1/condition",
     stationary=True,
 )
-def ridge(rng: Generator, dim: int = 5, condition: float = 30, noise_share: float = QUIET) -> Game:
+def ridge(rng: Generator, dim: int = 5, condition: float = 30, noise_share: float = QUIET) -> Built:
     """A sharp ridge with a gently sloping floor."""
     across, along = _axes(rng, whole_number("dim", dim, least=2)).T[:2]
     slope = float(_spectrum(2, condition)[1])
@@ -100,7 +100,7 @@ def ridge(rng: Generator, dim: int = 5, condition: float = 30, noise_share: floa
     "squared lengths span a factor of condition, and at the optimum every a_k·x is 2 and ‖x‖ = 0.7",
     stationary=True,
 )
-def softplus(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = 0.1) -> Game:
+def softplus(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = 0.1) -> Built:
     """A smooth valley that is not quadratic: each wall is straight, and one side is seven times the steeper."""
     steps, margin = _Valley(rng, dim, condition).steps, 2.0
     features, p = margin * steps / (steps**2).sum(axis=0), 1 / (1 + math.exp(-margin))
@@ -118,7 +118,7 @@ def softplus(rng: Generator, dim: int = 5, condition: float = 100, noise_share: 
     "the w_k go from 1 to 1/condition, and the largest |m_k| is 0.7",
     stationary=True,
 )
-def sparse(rng: Generator, dim: int = 30, condition: float = 4, noise_share: float = 0.1) -> Game:
+def sparse(rng: Generator, dim: int = 30, condition: float = 4, noise_share: float = 0.1) -> Built:
     """Three settings that matter, among many that do not."""
     roots = np.sqrt(_spectrum(min(dim, 3), condition))
     features = np.eye(dim)[rng.permutation(dim)[:3]] * (roots * rng.choice([-1, 1], roots.size))[:, None]
@@ -135,7 +135,7 @@ def sparse(rng: Generator, dim: int = 30, condition: float = 4, noise_share: flo
     "m is stretched until one m_i is ±1, and g makes the centre's gap the same for every seed",
     stationary=True,
 )
-def face(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = 0.1) -> Game:
+def face(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = 0.1) -> Built:
     """A valley that runs into a face of the cube, where the optimum lies."""
     shape = _Valley(rng, dim, condition)
     wall = int(np.abs(shape.bottom).argmax())
@@ -152,7 +152,7 @@ def face(rng: Generator, dim: int = 5, condition: float = 100, noise_share: floa
     formula="f_t(x) = c·½(x − m_t)ᵀH(x − m_t) + c′ + ε_t on the unit ball; H is as in Valley, and along each of its "
     "axes m_t drifts within a third of its mean, turning three times",
 )
-def meander(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = 0.1, turns: int = 3) -> Game:
+def meander(rng: Generator, dim: int = 5, condition: float = 100, noise_share: float = 0.1, turns: int = 3) -> Built:
     """A valley that moves."""
     shape = _Valley(rng, dim, condition)
     drift = L.Drifting(L.Signs(dim, 1 / 3), whole_number("turns", turns, least=0))
@@ -165,7 +165,7 @@ def meander(rng: Generator, dim: int = 5, condition: float = 100, noise_share: f
     formula="f_t(x) = c·(½xᵀHx − s_t·mᵀHx) + c′ on the unit ball, with H and m as in Valley; s_t is 4 for 30% of "
     "each period of about 1.6√T, when the loss also moves by ± the centre's gap, and otherwise −2/7",
 )
-def crosswind(rng: Generator, dim: int = 20, condition: float = 30, horizon: int = DEFAULT_HORIZON) -> Game:
+def crosswind(rng: Generator, dim: int = 20, condition: float = 30, horizon: int = DEFAULT_HORIZON) -> Built:
     """An adversary in many dimensions: most rounds pull gently away from the optimum, and a few hard towards it."""
     shape, on = _Valley(rng, dim, condition), pulses(rhythm_of(1.6, horizon), 0.3)
     pull, strongest = shape.hessian @ shape.bottom, 4

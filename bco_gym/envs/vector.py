@@ -13,19 +13,19 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ..inputs import Array, InputError, unknown, whole_number
-from ..losses.constrained import constrained_hindsight
+from ..inputs import Array, InputError, check_memory, unknown, whole_number
 from ..losses.hindsight import final_optima
 from ..losses.schedules.block import Draws, instance_key
-from ..meters.regret import Tally, outcome
+from ..meters.base import Plays
+from ..meters.regret import outcome
 from ..numerics.jit import kernel, specialise
+from ..rounds.delay import LOSS
 from ..rounds.feedback import Feedback, new_feedback
-from ..rounds.round import Game, new_ledger, play_round, project_action
+from ..rounds.round import CompiledGame, new_ledger, play_round, project_action
 from .actions import not_finite, read_actions
 from .altered import alterations
 from .env import BCOEnv
-from .episode import curvature_hint, page_of
-from .info import listed_arrivals, summed_extras
+from .episode import curvature_hint
 from .making import make_env
 from .registration import Entry
 
@@ -48,7 +48,7 @@ class Progress(NamedTuple):
 
 @kernel
 def _step(
-    game: Game,
+    game: CompiledGame,
     feedback: Feedback | None,
     table: Array,
     ledger: Array,
@@ -103,8 +103,8 @@ def make_vector_env(
 
 
 def _needs_python(env: BCOEnv) -> bool:
-    in_losses = env.builder or env.constraints.joint.functions or env.problem.reactive
-    return bool(alterations(env) or in_losses or env.record or env.render_mode)
+    in_losses = env.builder or env.sequence.joint.functions or env.problem.reactive
+    return bool(alterations(env) or in_losses or env.render_mode)
 
 
 def _mode(mode: AutoresetMode | str) -> AutoresetMode:
@@ -151,20 +151,25 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
         sums = np.zeros((copies, self.sequence.height * self.sequence.linear))
         plays, starts, projected = np.zeros((3, copies), np.int64)
         self._progress = Progress(plays, starts, np.zeros(copies), np.zeros(copies, bool), sums)
-        self._game = Game(self.sequence.domain.compiled_region(), self.sequence.terms, projected)
-        self._joint, constraints = single.constraints.joint, single.problem.constraints
-        plain = single.rules.plain_feedback and not (constraints or single.reveal_gradient)
-        self._feedback = (
-            None if plain else new_feedback(single.rules, single.constraints, copies, single.reveal_gradient)
-        )
-        self._tally = Tally(single.rules.queries, constraints, copies)
+        self._game = CompiledGame(self.sequence.domain.compiled_region(), self.sequence.terms, projected)
+        self._joint, constraints, gradients = self.sequence.joint, self.problem.constraints, single.reveal_gradient
+        plain = single.rules.plain_feedback and not (constraints or gradients)
+        self._feedback = None if plain else new_feedback(single.rules, self.sequence, copies, gradients)
+        self._totals = np.zeros((copies, 1 + 2 * constraints))  # of `Plays.summands`
         self._keys = np.zeros(copies, dtype=np.uint64)
         # A generator is slow to make, so a seed stands in for it until an unseeded reset needs it.
         self._sources: list[np.random.Generator | int | None] = [None] * copies
         self._points = np.zeros((copies, self.sequence.domain.dim))
         self._block_rounds = min(self._joint.horizon, max(8, _BLOCK_NUMBERS // (copies * (self._joint.height or 1))))
-        self._ledger = new_ledger(self._block_rounds * copies, constraints)
-        self._unread = 0  # the steps in the ledger
+        # The ledger is a ring of steps. For a record it has the points too, and room for a whole episode.
+        self._ring, dim = (single.plays, self._points.shape[1]) if single.record else (self._block_rounds, 0)
+        check_memory(
+            f"A record of {copies:,} copies",
+            self._ring * copies * (dim + 2 + constraints) * single.record,
+            "Use fewer copies.",
+        )
+        self._ledger = new_ledger(self._ring * copies, constraints, dim)
+        self._read = self._written = 0  # places in that ring
         self._kernel: Callable[..., int] | None = None
         self._steps_left: int | None = None
         self._waiting = False  # whether some finished copy has yet to be reset
@@ -205,13 +210,15 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
             self._points[progress.finished] = 0
             if not np.isfinite(self._points).all():
                 raise not_finite(self._points)
-        state = self._game, self._feedback, self._table, self._ledger, self._unread * self.num_envs, progress
+        state = self._game, self._feedback, self._table, self._ledger, self._written * self.num_envs, progress
         arguments = *state, self._points, rounding, self.problem.queries, min(single.plays, self._limit) - 1
         self._kernel = self._kernel or specialise(_step, *arguments)
         finishing = self._kernel(*arguments)
         rewards = -observed
         self._steps_left -= 1
-        self._unread += 1
+        self._written += 1
+        if self._written == self._ring:
+            self._read_ledger()
         if idle is not None:
             self._restart(idle)
         elif self._steps_left == 0:
@@ -221,7 +228,7 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
         if finishing:
             self._waiting, over = True, progress.finished.copy()
             terminated, truncated = progress.plays == single.plays, progress.plays == self._limit
-            ending = self._outcomes(terminated & self.scored)
+            ending = self._outcomes(terminated)
             if self.autoreset_mode == AutoresetMode.SAME_STEP:
                 final = np.full(self.num_envs, None, dtype=object)
                 for copy in np.flatnonzero(over):
@@ -245,7 +252,7 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
                 source = self._sources[copy] = seeding.np_random(source)[0]
             self._keys[copy] = instance_key(source)
         self._read_ledger()
-        for by_copy in (*self._progress, self._game.projected, self._tally.sums.T):
+        for by_copy in (*self._progress, self._game.projected, self._totals):
             by_copy[mask] = 0
         if self._feedback is not None:
             self._feedback.restart(mask, self._keys[mask])
@@ -254,12 +261,14 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
         self._load_block()
 
     def _read_ledger(self) -> None:
-        steps = self._ledger.reshape(-1, self._block_rounds, self.num_envs)[:, : self._unread]
-        self._tally.read(page_of(steps, 0, self.problem.constraints))
-        self._unread = 0
+        self._totals += self._plays(slice(self._read, self._written)).summands().sum(axis=-1).T
+        self._read = self._written = self._written % self._ring
+
+    def _plays(self, steps: Any, copies: Any = slice(None)) -> Plays:
+        ledger = self._ledger.reshape(-1, self._ring, self.num_envs)
+        return Plays.in_ledger(ledger[:, steps, copies], 0, self.problem.constraints)
 
     def _load_block(self) -> None:
-        self._read_ledger()
         starts = self._progress.starts
         starts[:] = np.minimum(self._progress.plays // self.problem.queries, self.sequence.horizon - 1)
         # The spare columns stop the rows from lying a power of two apart, where they would share cache lines.
@@ -283,26 +292,40 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
             return {}
         if not (played := (self._progress.plays > 0) & among).any():
             return {}
-        entries = {"empty": played & (feedback.transit.arrived < 0)} if problem.longest_delay else {}
-        for copy in np.flatnonzero(played).tolist() if problem.jitter else ():
-            for name, listed in listed_arrivals(feedback, copy).items():
-                if name not in entries:
-                    entries[name] = np.full(self.num_envs, None)
-                entries[name][copy] = listed
-        entries |= {name: rows * played[:, None] for name, rows in summed_extras(feedback, slice(None)).items()}
+        entries: dict[str, Any] = {"empty": played & (feedback.transit.arrived < 0)} if problem.longest_delay else {}
+        if problem.jitter:
+            entries |= _listed_arrivals(feedback, played)
+        if feedback.source:
+            entries |= feedback.extras(feedback.source.received * played[:, None])
         return _masked(played, **entries)
 
     def _outcomes(self, mask: Mask) -> dict[str, Any]:
         if not mask.any():
             return {}
         self._read_ledger()
-        sequence, keys = self.sequence, self._keys[mask].tolist()
-        if limits := self._single.constraints.each:
-            optima = [constrained_hindsight(sequence, limits, Draws([key], sequence.horizon), 1) for key in keys]
-        else:
-            optima = final_optima(sequence, self._single.pieces, keys, self._progress.sums[mask] / self.problem.queries)
-        each = list(map(outcome, self._tally.totals.T[mask].tolist(), optima))
-        return _stacked(mask, each) | _masked(mask, projected_rounds=self._game.projected * mask)
+        queries, found = self.problem.queries, {}
+        if self._single.record:
+            steps = np.roll(np.arange(self._ring), -self._written)
+            found = _stacked(mask, [self._plays(steps, copy).recorded() for copy in np.flatnonzero(mask)])
+        if self.scored:
+            optima = final_optima(self.sequence, self._keys[mask].tolist(), self._progress.sums[mask] / queries)
+            found |= _stacked(mask, list(map(outcome, (self._totals[mask] / queries).tolist(), optima)))
+            found |= _masked(mask, projected_rounds=self._game.projected * mask)
+        return found
+
+
+def _listed_arrivals(feedback: Feedback, played: Mask) -> dict[str, Any]:
+    """For each copy, lists of the plays that have arrived with their losses, of their costs and of their gradients."""
+    copies, plays, records = feedback.transit.all_arrivals(np.flatnonzero(played))
+    items = {"arrived": zip(plays.tolist(), records[:, LOSS].tolist())}
+    items |= {f"arrived_{name}": rows for name, rows in feedback.extras(records).items()}  # type: ignore[misc]
+    entries = {}
+    for name, each in items.items():
+        lists: list[Any] = [[] if has_played else None for has_played in played.tolist()]
+        for copy, item in zip(copies.tolist(), each):
+            lists[copy].append(item)
+        entries[name] = np.fromiter(lists, object, played.size)
+    return entries
 
 
 def _masked(mask: Mask, **entries: Any) -> dict[str, Any]:

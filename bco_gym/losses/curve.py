@@ -36,7 +36,7 @@ def curve_rounds(horizon: int, points: int) -> Rounds:
     return rounds
 
 
-def least_losses(totals: Totals, prefixes: Stretches, at_center: Array, whole: Optima, accuracy: float) -> Array:
+def least_losses(totals: Totals, prefixes: Stretches, whole: Optima, accuracy: float) -> Array:
     """Each prefix's least loss, less offsets. The last prefix is the whole run, which is solved already."""
     values, points = np.repeat(whole.values, prefixes.size), np.repeat(whole.points, prefixes.size, axis=0)
     rounds, numbers = prefixes.spans[1], np.arange(prefixes.size)
@@ -44,9 +44,7 @@ def least_losses(totals: Totals, prefixes: Stretches, at_center: Array, whole: O
 
     def solve(chosen: np.ndarray, accuracy: float) -> None:
         if chosen.any():
-            points[chosen], values[chosen], _ = minimise(
-                totals, prefixes.take(chosen), at_center[chosen], accuracy, points[chosen]
-            )
+            points[chosen], values[chosen], _ = minimise(totals, prefixes.take(chosen), accuracy, points[chosen])
             solved[chosen], doubted[chosen] = True, False
 
     if totals.sequence.functions:  # whose every value is dear, and which have no Hessian for a model
@@ -65,10 +63,10 @@ def least_losses(totals: Totals, prefixes: Stretches, at_center: Array, whole: O
         for first in range(0, pending.size, totals.batch):
             some = pending[first : first + totals.batch]
             nearest = anchors[np.abs(some[:, None] - anchors).argmin(axis=1)]
-            points[some], values[some], gains = _model(totals, prefixes.take(some), at_center[some], nearest, points)
+            points[some], values[some], gains = _model(totals, prefixes.take(some), nearest, points)
             if not totals.kinked:  # the error is of third order: a share of the gain, as large as a round's move
                 gains *= np.sqrt(np.minimum(np.abs(gains) / (rounds[some] * totals.sequence.terms.weights.min()), 1))
-            doubted[some] = ~(gains <= allowance(rough, at_center[some], values[some]))
+            doubted[some] = ~(gains <= allowance(rough, prefixes.at_center[some], values[some]))
         few = columns[doubted].sum() <= _FEW_COLUMNS
         solve(doubted & (few | (doubted.cumsum() % stride == stride // 2)), rough)
     return values
@@ -84,10 +82,9 @@ def _expand(totals: Totals, prefixes: Stretches, anchors: Rounds, points: Array,
     return out
 
 
-def _model(
-    totals: Totals, prefixes: Stretches, at_center: Array, anchors: Rounds, points: Array
-) -> tuple[Array, Array, Array]:
+def _model(totals: Totals, prefixes: Stretches, anchors: Rounds, points: Array) -> tuple[Array, Array, Array]:
     """Where each prefix's model is lowest, its value there, and how much less that is than at the anchor."""
+    at_center = prefixes.at_center
     mu = _SMOOTHING * abs(at_center[-1]) / prefixes.spans[1, -1]
     with np.errstate(all="ignore"):
         heights, gradients, hessians = _expand(totals, prefixes, anchors, points, np.full((2, prefixes.size), mu))

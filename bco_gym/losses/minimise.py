@@ -4,8 +4,6 @@ Every expansion holds a linear function below the sum. Its minimum over the doma
 gap is the best value seen less the best such bound. The certificate does not depend on the search being right.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,14 +20,14 @@ from .totals import ROUNDING
 FIRST_SMOOTHING = 0.03  # of a round's loss at the centre
 _NEWTON_STEPS, _BALANCING_STEPS = 300, 4
 _PROBE_RISE = 1e-12  # of the centre's regret: far above rounding, and well within the quadratic model
-_FAINT = 1e-8  # a bowl that is this shallow beside its slope is taken for a plane
+_FAINT = 1e-8  # a quadratic that is this shallow beside its slope is taken to be linear
 
 
 class Objective(Protocol):
     """What is minimised, such as `Totals`, which describes these."""
 
     domain: Domain
-    round: bool
+    isotropic: bool
     smoothed: bool
     in_python: bool
     least: float
@@ -45,7 +43,7 @@ class Optima(NamedTuple):
     values: Array
     bounds: Array
 
-    def take(self, chosen: Choice) -> Optima:
+    def take(self, chosen: Choice) -> "Optima":
         return Optima(*(part[chosen] for part in self))
 
 
@@ -62,33 +60,30 @@ def allowance(accuracy: Array | float, at_center: Array, values: Array) -> Array
 def minimise(
     totals: Objective,
     stretches: Stretches,
-    at_center: Array,
     accuracy: float,
     starts: Array | None = None,
     smoothing: Array | None = None,
 ) -> Optima:
-    """Aim for gaps of `accuracy` times the centre's regret, where `at_center` holds the centre's losses.
+    """Aim for gaps of `accuracy` times the centre's regret.
 
     `starts` and `smoothing` are each stretch's first point, and the first width of its kinks.
     """
-    if totals.round:
+    if totals.isotropic:
         return _closed_form(totals.domain, stretches)
     points = np.tile(totals.domain.center, (stretches.size, 1)) if starts is None else starts.copy()
     optima = Optima(points, np.full(stretches.size, np.inf), np.full(stretches.size, totals.least))
     if smoothing is None:
-        size = np.abs(at_center) + np.sqrt(inner(stretches.gradients, stretches.gradients)) * totals.domain.radius
+        size = np.abs(stretches.at_center) + np.linalg.norm(stretches.gradients, axis=1) * totals.domain.radius
         smoothing = FIRST_SMOOTHING * (size / np.diff(stretches.spans, axis=0)[0] + 1e-140)
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
         for first in range(0, stretches.size, totals.batch):
             batch = slice(first, first + totals.batch)
-            _Search(
-                totals, stretches.take(batch), at_center[batch], accuracy, optima.take(batch), smoothing[batch]
-            ).run()
+            _NewtonSearch(totals, stretches.take(batch), accuracy, optima.take(batch), smoothing[batch]).run()
     return optima
 
 
 def _closed_form(domain: Domain, stretches: Stretches) -> Optima:
-    """A plane is lowest at a vertex, and a round bowl at the projection of its bottom."""
+    """A linear sum is least at a vertex, and an isotropic quadratic at the projection of its free minimiser."""
     gradients, curvatures = stretches.gradients, stretches.curvatures
     if not curvatures.any():
         points = domain.minimize_each(gradients)
@@ -103,14 +98,12 @@ def _closed_form(domain: Domain, stretches: Stretches) -> Optima:
     return Optima(points, values, values - np.minimum(falls(domain, points, slopes), by_curvature))
 
 
-class _Search:
+class _NewtonSearch:
     """Damped Newton steps on smoothed losses, whose smoothing shrinks. It writes what it finds into `best`."""
 
-    def __init__(
-        self, totals: Objective, stretches: Stretches, at_center: Array, accuracy: float, best: Optima, mu: Array
-    ) -> None:
+    def __init__(self, totals: Objective, stretches: Stretches, accuracy: float, best: Optima, mu: Array) -> None:
         self.totals, self.domain, self.stretches = totals, totals.domain, stretches
-        self.at_center, self.accuracy, self.best = at_center, accuracy, best
+        self.at_center, self.accuracy, self.best = stretches.at_center, accuracy, best
         self.x, self.steps = best.points.copy(), np.zeros_like(best.points)
         self.mu = np.outer([1, np.inf], mu)
         # At x: the smoothed sum, which is infinite until it is known, and its slope and curvature along the step.

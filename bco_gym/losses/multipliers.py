@@ -5,8 +5,6 @@ Lagrangian. By convexity, a mixture of points whose mean G is at most 0 is feasi
 bound depends on the search being right.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -142,11 +140,8 @@ def _column_generation(programme: Programme) -> Iterator[_Iterate]:
         weights, multipliers = programme.best_mixture()
         prices = np.append(1, multipliers)
         action = programme.domain.minimize_each((prices @ gradients)[None])
-        yield (
-            float(prices @ (programme.values[0] + gradients @ (action[0] - programme.domain.center))),
-            multipliers,
-            weights,
-        )
+        bound = prices @ (programme.values[0] + gradients @ (action[0] - programme.domain.center))
+        yield float(bound), multipliers, weights
         if (programme.points == action).all(axis=1).any():
             return
         programme.add(action)
@@ -159,7 +154,7 @@ def _method_of_multipliers(programme: Programme, accuracy: float) -> Iterator[_I
     penalty /= max(1, multipliers.size / _FEW_CONSTRAINTS) ** 3  # steps stop short at each stiff wall that they meet
     asked, smoothing, regret, last_miss = _FIRST_ACCURACY, FIRST_SMOOTHING, programme.units[0], math.inf
     for update in range(_UPDATES):
-        lagrangian = _Lagrangian(programme, multipliers, penalty)
+        lagrangian = _AugmentedLagrangian(programme, multipliers, penalty)
         x, bound = lagrangian.minimise(x, asked, regret, smoothing)
         values = programme.add(x)[0]
         slopes, (weights, _) = lagrangian.multipliers_at(values), programme.best_mixture()
@@ -180,23 +175,19 @@ def _method_of_multipliers(programme: Programme, accuracy: float) -> Iterator[_I
 
 def _is_infeasible(programme: Programme, start: Array) -> bool:
     """Whether the sum of the squared violations is certainly above zero everywhere."""
-    squares = _Lagrangian(programme, np.zeros(len(programme.tolerances)), 1.0, loss_weight=0.0)
+    squares = _AugmentedLagrangian(programme, np.zeros(len(programme.tolerances)), 1.0, loss_weight=0.0)
     unit = float(programme.units[0])
     return squares.minimise(start, _FIRST_ACCURACY**3, unit, FIRST_SMOOTHING)[1] > ROUNDING * unit
 
 
-class _Lagrangian:
+class _AugmentedLagrangian:
     """F + Σ (max(0, λ + ρG)² − λ²)/2ρ, as an `Objective`. It is at most F wherever the constraints hold."""
 
-    round, batch, least = False, 1, -math.inf
+    isotropic, batch, least = False, 1, -math.inf
 
     def __init__(self, programme: Programme, multipliers: Array, penalty: float, loss_weight: float = 1.0) -> None:
-        self.programme, self.domain, self.multipliers, self.loss_weight = (
-            programme,
-            programme.domain,
-            multipliers,
-            loss_weight,
-        )
+        self.programme, self.domain = programme, programme.domain
+        self.multipliers, self.loss_weight = multipliers, loss_weight
         self.penalties = penalty * programme.units[0] / programme.units[1:] ** 2
         self.smoothed = any(each.smoothed for each in programme.totals)
         self.in_python = programme.in_python
@@ -207,8 +198,9 @@ class _Lagrangian:
         programme = self.programme
         # `minimise` measures its accuracy from the centre's value, which the penalty may make huge.
         above = self.loss_weight * programme.values[:1, 0] + _HEADROOM * regret
+        run = programme.runs[0]._replace(at_center=above)
         mu = np.array([smoothing * programme.units[0] / programme.horizon])
-        points, _, bounds = minimise(self, programme.runs[0], above, accuracy / _HEADROOM, start, mu)
+        points, _, bounds = minimise(self, run, accuracy / _HEADROOM, start, mu)
         return points, float(bounds[0])
 
     def multipliers_at(self, values: Array) -> Array:

@@ -1,25 +1,32 @@
 """Losses joined to a domain and a horizon: checked, bounded, and laid out for the kernels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..domains.base import Domain, checked_domain
-from ..inputs import DEFAULT_HORIZON, MAX_HORIZON, Array, InputError, check_memory, whole_number
-from .base import Constants, Family, Losses
+from ..inputs import DEFAULT_HORIZON, MAX_HORIZON, Array, InputError, check_memory, finite_array, whole_number
+from ..rules import MAX_CONSTRAINTS
+from .base import Bounds, Family, Losses
 from .compiled import Terms, loss_values, write_curvature
 from .function import Function
-from .schedules.base import Rows, Schedule
+from .schedules.base import NO_CUTS, Rounds, Rows, Schedule, equal_cuts, joint_cuts
 from .schedules.block import Block, Draws
 from .schedules.reactive import Reactive
 from .schedules.spread import Spread
 
+MAX_PIECE_NUMBERS = 20_000_000  # in all the pieces' best points
 _BLOCK_NUMBERS = 60_000  # a block and its temporaries stay in the processor's cache
 
 
 class LossSequence:
     """Attributes:
+    constraints: The sequence of each long-term constraint.
+    joint: The losses and then every constraint, as one sum. Its table begins with that of the losses, and it draws for
+        them first, so a constraint never changes them.
+    pieces: For dynamic regret: a count of equal pieces, their first rounds, or None to follow the schedules.
     terms: The compiled terms, which read the tables.
     placed: Each of those terms' weight, family and rows.
     functions: The weighted terms that are written in Python.
@@ -29,11 +36,21 @@ class LossSequence:
     constants: Bounds for all rounds and seeds.
     """
 
-    def __init__(self, domain: Domain, losses: Losses, horizon: int | None) -> None:
+    def __init__(
+        self,
+        domain: Domain,
+        losses: Losses,
+        horizon: int | None,
+        constraints: Sequence[Losses] | Losses | None = None,
+        pieces: int | ArrayLike | None = None,
+    ) -> None:
+        given = listed_constraints(constraints)
         checked_domain(domain)
         if not isinstance(losses, Losses):
             raise InputError(f"The losses must be such as losses.Linear(vectors), not {type(losses).__name__}.")
-        self.domain, self.losses, self.horizon = domain, losses, checked_horizon(losses, horizon)
+        self.domain, self.losses, self.horizon = domain, losses, checked_horizon(sum(given, losses), horizon)
+        self.constraints = [LossSequence(domain, constraint, self.horizon) for constraint in given]
+        self._joint = LossSequence(domain, sum(given, losses), self.horizon) if given else None
         self.linear = all(family.degree <= 1 for _, family in losses.terms)
         if domain.finite and not self.linear:
             raise InputError(f"{domain!r} is a finite set, which takes only Linear losses, not {losses!r}.")
@@ -55,9 +72,15 @@ class LossSequence:
         self._term_constants = [_extremes(each) for each in bounds]
         self.constants = _extremes(self._add_constants(bounds))
         self.bound = float(max(-self.constants.low, self.constants.high))
+        self.pieces = None if pieces is None else self._checked_pieces(pieces)
+
+    @property
+    def joint(self) -> "LossSequence":
+        return self._joint or self
 
     def _lay_out(self, terms: list[tuple[float, Family]]) -> None:
         self.placed: list[tuple[float, Family, slice]] = []
+        self._parameters = [part for _, family in terms for part in family.parameters]
         self.height, dim = 0, self.domain.dim
         layout: list[tuple[int, int, int]] = []
         matrices: list[Array] = []
@@ -82,7 +105,7 @@ class LossSequence:
         self.block_rounds = max(500, _BLOCK_NUMBERS // max(self.height, 4)) | 1
 
     def _place_reactives(self) -> None:
-        parameters = [part for _, family, _ in self.placed for part in family.parameters]
+        parameters = self._parameters
         first_rows = np.cumsum([0, *(part.dim for part in parameters)]).tolist()
         counts = {each: [each.times_added(part) for part in parameters] for each in _reactives(parameters)}
         self.adds_choices = not any(None in row for row in counts.values())
@@ -93,20 +116,45 @@ class LossSequence:
         numbers = self.horizon * sum(each.dim for each in counts)
         check_memory("The choices of a reactive adversary", numbers, "Give a shorter horizon.")
 
-    def _add_constants(self, placed: Iterable[Constants]) -> Constants:
+    def _add_constants(self, placed: Iterable[Bounds]) -> Bounds:
         weighted = [(weight, bounds) for (weight, _, _), bounds in zip(self.placed, placed)]
         weighted += [(weight, function.declared) for weight, function in self.functions]
-        fields = range(len(Constants._fields))
-        return Constants._make(sum(weight * bounds[field] for weight, bounds in weighted) for field in fields)
+        fields = range(len(Bounds._fields))
+        return Bounds._make(sum(weight * bounds[field] for weight, bounds in weighted) for field in fields)
+
+    def _checked_pieces(self, asked: Any) -> int | tuple[int, ...]:
+        pieces: int | tuple[int, ...]
+        if self.constraints:
+            raise InputError("pieces= is for dynamic regret, which is undefined under constraints.")
+        if isinstance(asked, range | list | tuple) or np.ndim(asked) > 0:
+            count = len(pieces := _starting_rounds(asked, self.horizon))
+        elif (count := (pieces := whole_number("pieces", asked))) > self.horizon:
+            raise InputError(f"pieces is {count:,}, but there are only {self.horizon:,} rounds.")
+        if count > 1 and self.known_optimum:
+            raise InputError("A Function with a stated minimum has one best point throughout, so leave out pieces.")
+        whole_number("The number of pieces", count, most=MAX_PIECE_NUMBERS // self.domain.dim)
+        return pieces
+
+    def cuts(self, draws: Draws) -> Rounds | None:
+        """Where one instance is cut into pieces, in the terms of `Schedule.cuts`."""
+        if self.pieces is None:
+            return None if self.functions or self.constraints else joint_cuts(self._parameters, draws)
+        if self.pieces in (1, (0,)):
+            return NO_CUTS
+        return np.array(self.pieces) if isinstance(self.pieces, tuple) else equal_cuts(0, self.horizon, self.pieces)
+
+    def piece_starts(self, draws: Draws) -> Rounds | None:
+        """The first round of each of one instance's pieces, from 0 up. None if dynamic regret is undefined."""
+        cuts = self.cuts(draws)
+        return None if cuts is None else np.union1d(0, cuts[(cuts > 0) & (cuts < self.horizon)])
 
     def table(self, draws: Draws, starts: int | NDArray[np.int64], count: int, spare: int = 0) -> Array:
         """The parameters of `count` rounds of each instance, and then `spare` unused columns."""
         block = Block(draws, starts, count)
         table, row = np.empty((self.height, block.columns + spare)), 0
-        for _, family, _ in self.placed:
-            for part in family.parameters:
-                part.write(table[row : row + part.dim, : block.columns], block)
-                row += part.dim
+        for part in self._parameters:
+            part.write(table[row : row + part.dim, : block.columns], block)
+            row += part.dim
         return table
 
     def table_from(self, draws: Draws, start: int) -> Array:
@@ -149,11 +197,11 @@ class LossSequence:
         return values + [self.function_value(t, x) for x in points] if self.functions else values
 
 
-def _extremes(bounds: Constants) -> Constants:
+def _extremes(bounds: Bounds) -> Bounds:
     """One number for all rounds in place of one a round."""
     low, high, lipschitz, smoothness, convexity, weight = bounds
     extremes = np.min(low), np.max(high), np.max(lipschitz), np.max(smoothness), np.min(convexity), np.min(weight)
-    return Constants(*map(float, extremes))
+    return Bounds(*map(float, extremes))
 
 
 def _reactives(parameters: Iterable[Schedule]) -> list[Reactive]:
@@ -175,3 +223,24 @@ def checked_horizon(losses: Losses, asked: int | None) -> int:
     if lengths and horizon > min(lengths):
         raise InputError(f"horizon is {horizon:,}, but the losses have only {min(lengths):,} rounds.")
     return int(horizon)
+
+
+def listed_constraints(constraints: Sequence[Losses] | Losses | None) -> list[Losses]:
+    given: Any = [] if constraints is None else constraints if isinstance(constraints, list | tuple) else [constraints]
+    whole_number("The number of constraints", len(given), least=0, most=MAX_CONSTRAINTS)
+    for constraint in given:
+        if not isinstance(constraint, Losses):
+            raise InputError(
+                "Each constraint is written as losses are, such as losses.Linear(vectors, offsets=-budget), "
+                f"not as {type(constraint).__name__}."
+            )
+    return list(given)
+
+
+def _starting_rounds(asked: ArrayLike, horizon: int) -> tuple[int, ...]:
+    rounds = finite_array("pieces", np.asarray(asked, dtype=object), 1)
+    if (wrong := rounds[(rounds % 1 != 0) | (rounds < 0) | (rounds >= horizon)]).size:
+        raise InputError(f"A piece starts at a whole round from 0 to {horizon - 1:,}, not at {wrong[0]:.15g}.")
+    if (np.diff(rounds) <= 0).any():
+        raise InputError("The rounds at which pieces start must increase.")
+    return tuple(np.union1d(0, rounds).astype(np.int64).tolist())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ class Stretches(NamedTuple):
     values: Array
     gradients: Array
     curvatures: Array  # numbers or matrices
+    at_center: Array  # the sum of all their losses there, polynomial or not, less offsets
 
     @property
     def size(self) -> int:
@@ -36,7 +36,7 @@ class Stretches(NamedTuple):
     def joined(self, firsts: Rounds, lasts: Rounds) -> Stretches:
         """Longer stretches, which may overlap, made of these consecutive ones."""
         low, high = self.spans[0].searchsorted(firsts), self.spans[0].searchsorted(lasts)
-        return Stretches(np.array([firsts, lasts]), *map(adder(low, high), self[1:]))
+        return Stretches(np.array([firsts, lasts]), *(_add_rows(part, low, high) for part in self[1:]))
 
     def expand(self, steps: Array) -> tuple[Array, Array]:
         """The values, less the offsets, and the gradients at these steps from the centre."""
@@ -45,12 +45,11 @@ class Stretches(NamedTuple):
         return self.values + inner(self.gradients + bends / 2, steps), self.gradients + bends
 
 
-def adder(low: Rounds, high: Rounds) -> Callable[[Array], Array]:
-    """A function that adds up an array's rows from each of `low` to just before each of `high`."""
+def _add_rows(rows: Array, low: Rounds, high: Rounds) -> Array:
+    """The sums of the rows from each of `low` to just before each of `high`."""
     if not low.any():
-        return lambda rows: rows.cumsum(axis=0)[high - 1]
-    bounds = np.array([low, high]).T.ravel()
-    return lambda rows: np.add.reduceat(np.concatenate([rows, rows[:1]]), bounds)[::2]
+        return rows.cumsum(axis=0)[high - 1]
+    return np.add.reduceat(np.concatenate([rows, rows[:1]]), np.array([low, high]).T.ravel())[::2]
 
 
 def inner(left: Array, right: Array) -> Array:
@@ -64,7 +63,7 @@ def times(matrices: Array, vectors: Array) -> Array:
 
 @kernel
 def add_sums(out: Stretches, squares: Array, terms: Terms, table: Array, first: int, center: Array) -> None:
-    """Add a table that starts at round `first` to the stretches that it meets: offsets, linear losses and round bowls.
+    """Add a table that starts at round `first` to the stretches that it meets: offsets, linear and isotropic losses.
 
     `squares` gains the sums of squares of the linear losses' entries and, last, of the offsets.
     """
@@ -72,11 +71,11 @@ def add_sums(out: Stretches, squares: Array, terms: Terms, table: Array, first: 
         low, high = max(out.spans[0, p] - first, 0), min(out.spans[1, p] - first, table.shape[1])
         for term in range(terms.weights.size if low < high else 0):
             kind, row, weight = terms.layout[term, KIND], terms.layout[term, FIRST_ROW], terms.weights[term]
-            bowl = kind > LINEAR
-            scales = table[row + center.size if bowl else row, low:high]
+            quadratic = kind > LINEAR
+            scales = table[row + center.size if quadratic else row, low:high]
             for i in range(1 if kind == OFFSET else center.size):
-                summed, square, mass = _moments(table[row + i, low:high], center[i], scales, bowl)
-                if bowl:
+                summed, square, mass = _moments(table[row + i, low:high], center[i], scales, quadratic)
+                if quadratic:
                     out.gradients[p, i] -= weight * summed
                     out.values[p] += 0.5 * weight * square
                     out.curvatures[p] += weight * mass if i == 0 else 0.0

@@ -3,25 +3,12 @@
 import math
 from collections.abc import Container, Iterator
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from ..inputs import Array
-from .compiled import (
-    ABSOLUTE,
-    DISTANCE,
-    HINGE,
-    KIND,
-    LINEAR,
-    LOG_WEALTH,
-    LOGISTIC,
-    MATRIX_QUADRATIC,
-    OFFSET,
-    QUADRATIC,
-    SQUARED,
-    Terms,
-)
+from . import compiled
+from .compiled import KIND, LINEAR, LOG_WEALTH, LOGISTIC, OFFSET, SQUARED, Terms
 from .expansion import VALUE, Expansions, add_expansions, new_scratch
 from .schedules.base import Rounds
 from .schedules.block import Draws
@@ -32,7 +19,8 @@ ROUNDING = 1e-14  # what float64 may lose of a sum's magnitude
 _KEPT_BYTES = 64 * 2**20  # of tables, for the solver's passes; later rounds are made again each time
 _MATRIX_NUMBERS = 2**21  # in the Hessians that are held at once
 _LEAST_EIGENVALUE = 1e-6  # of a sum of Hessians with a unit diagonal: below it, rounding has spoilt the sum
-_ROUND, _OVAL, _KINKED = {OFFSET, LINEAR, QUADRATIC}, {SQUARED, MATRIX_QUADRATIC}, {ABSOLUTE, HINGE, DISTANCE}
+_ISOTROPIC, _ANISOTROPIC = {OFFSET, LINEAR, compiled.QUADRATIC}, {SQUARED, compiled.MATRIX_QUADRATIC}
+_KINKED = {compiled.ABSOLUTE, compiled.HINGE, compiled.DISTANCE}
 
 
 class Totals:
@@ -41,7 +29,7 @@ class Totals:
     Attributes:
         segments: The stretches between consecutive edges, of which all others are joined.
         seen: How many rounds have been absorbed.
-        round: Whether the sum is a plane or a round quadratic, whose minimum has a closed form.
+        isotropic: Whether the sum is linear or an isotropic quadratic, whose minimum has a closed form.
         smoothed, in_python: Whether it has kinks to smooth, and whether it has a `Function`.
         least: A number that no sum falls below.
         batch: How many problems with Hessians to work on at once.
@@ -52,18 +40,19 @@ class Totals:
         count, dim = edges.size - 1, self.domain.dim
         kinds = {family.kind for _, family, _ in sequence.placed}
         self.batch = max(1, _MATRIX_NUMBERS // max(dim * dim, 64))
-        self._oval = kinds & _OVAL if sums_matrices and count <= self.batch else set()
-        self._streamed = kinds - _ROUND - self._oval
+        self._matrix_kinds = kinds & _ANISOTROPIC if sums_matrices and count <= self.batch else set()
+        self._streamed = kinds - _ISOTROPIC - self._matrix_kinds
         self.in_python = bool(sequence.functions)
         self.streams = bool(self._streamed or self.in_python)
-        self.round = kinds <= _ROUND and not sequence.functions
+        self.isotropic = kinds <= _ISOTROPIC and not sequence.functions
         self.kinked, self.smoothed = bool(kinds & _KINKED), bool(kinds & {*_KINKED, LOGISTIC})
         self.least = -math.inf if kinds & {LINEAR, LOG_WEALTH} or sequence.functions else 0.0
         self._polynomial = bool(kinds - self._streamed - {OFFSET})
-        self._round_terms = sequence.terms if self.round else self._terms(_ROUND)
+        self._isotropic_terms = sequence.terms if self.isotropic else self._terms(_ISOTROPIC)
         spans = np.array([edges[:-1], edges[1:]])
-        self.segments = Stretches(spans, np.zeros(count), np.zeros(count), np.zeros((count, dim)), np.zeros(count))
-        self._ovals = Expansions.zeros(count, dim, True) if self._oval else None
+        offsets, values, curvatures = np.zeros((3, count))
+        self.segments = Stretches(spans, offsets, values, np.zeros((count, dim)), curvatures, at_center=values)
+        self._matrix_sums = Expansions.zeros(count, dim, True) if self._matrix_kinds else None
         self._squares = np.zeros(dim + 1)
         self._kept: list[tuple[Array, Rounds]] = []
         self._room = _KEPT_BYTES
@@ -85,29 +74,40 @@ class Totals:
         """Take the next rounds."""
         table, first, center = np.ascontiguousarray(table), self.seen, self.domain.center
         self.seen += table.shape[1]
-        add_sums(self.segments, self._squares, self._round_terms, table, first, center)
-        if self._ovals:
+        add_sums(self.segments, self._squares, self._isotropic_terms, table, first, center)
+        if self._matrix_sums:
             count, edges = self.segments.size, np.arange(first, self.seen + 1)
             points, mu = np.tile(center, (count, 1)), np.zeros((2, count))
             add_expansions(
-                self._ovals, self._terms(self._oval), table, edges, self.segments.spans, points, mu, self._work
+                self._matrix_sums,
+                self._terms(self._matrix_kinds),
+                table,
+                edges,
+                self.segments.spans,
+                points,
+                mu,
+                self._work,
             )
-            if self.seen == self.sequence.horizon:
-                self._include(self._ovals)
         if self._streamed and self._room > 0:
             self._kept.append(self._condensed(table, first))
             self._room -= sum(part.nbytes for part in self._kept[-1])
 
-    def completed(self) -> Self:
-        """Make and absorb the rounds that it has not seen."""
+    def completed(self, spans: Rounds) -> "Totals":
+        """With the rounds that it has not seen. If rounding spoils the summed Hessian of a span, it is streamed."""
         while self.seen < self.sequence.horizon:
             self.absorb(self.sequence.table_from(self.draws, self.seen))
+        if (summed := self._matrix_sums) is not None:
+            ends, offsets, values, gradients, curvatures, _ = self.segments
+            values, hessians = values + summed.heights[VALUE], curvatures[:, None, None] * np.eye(self.domain.dim)
+            self.segments = Stretches(
+                ends, offsets, values, gradients + summed.gradients, summed.hessians + hessians, values
+            )
+            self._matrix_sums = None
+            if SQUARED in self._matrix_kinds and _nearly_singular(self.segments.joined(*spans).curvatures):
+                return Totals(self.sequence, self.draws, np.append(0, ends[1]), sums_matrices=False).completed(spans)
+        if self.streams:
+            self.segments = self.segments._replace(at_center=self.values(self.segments, self.domain.center))
         return self
-
-    def _include(self, ovals: Expansions) -> None:
-        spans, offsets, values, gradients, curvatures = self.segments
-        hessians = ovals.hessians + curvatures[:, None, None] * np.eye(self.domain.dim)
-        self.segments = Stretches(spans, offsets, values + ovals.heights[VALUE], gradients + ovals.gradients, hessians)
 
     def _condensed(self, table: Array, first: int) -> tuple[Array, Rounds]:
         """The table with one column for each run of equal losses, if that halves it, and the rounds at their edges."""
@@ -135,17 +135,6 @@ class Totals:
         """The columns that a pass reads for each round."""
         return sum(table.shape[1] for table, _ in self._kept) / int(self._kept[-1][1][-1]) if self._kept else 0.0
 
-    def unspoilt(self, firsts: Rounds, lasts: Rounds) -> "Totals":
-        """Itself or, if these stretches' features are too nearly collinear to sum their squares, one that streams."""
-        if SQUARED not in self._oval:
-            return self
-        hessians = self.segments.joined(firsts, lasts).curvatures
-        sizes = np.sqrt(np.einsum("ijj->ij", hessians)) + 1e-150
-        if not np.linalg.eigvalsh(hessians / sizes[:, None] / sizes[:, :, None]).min() < _LEAST_EIGENVALUE:
-            return self
-        edges = np.append(0, self.segments.spans[1])
-        return Totals(self.sequence, self.draws, edges, sums_matrices=False).completed()
-
     def expand(self, stretches: Stretches, points: Array, mu: Array | None = None) -> Expansions:
         """Each stretch's losses, less offsets, about its point. With no smoothing `mu`, only the values are of use."""
         out = self.stream(stretches.spans, points, mu)
@@ -153,6 +142,8 @@ class Totals:
         return out
 
     def values(self, stretches: Stretches, points: Array) -> Array:
+        """At a point for each stretch, or at one for them all."""
+        points = np.tile(points, (stretches.size, 1)) if points.ndim == 1 else points
         if not self.streams:
             return stretches.expand(points - self.domain.center)[0]
         return np.asarray(self.expand(stretches, points).heights[VALUE])
@@ -179,7 +170,7 @@ class Totals:
         value, gradient = stretches.expand(points - self.domain.center)
         heights += value
         gradients += gradient
-        if hessians.size and self._oval:
+        if hessians.size and self._matrix_kinds:
             hessians += stretches.curvatures
         elif hessians.size:
             np.einsum("ijj->ij", hessians)[:] += stretches.curvatures[:, None]
@@ -189,10 +180,15 @@ class Totals:
         horizon = self.sequence.horizon
         if self.sequence.linear:
             return ROUNDING * horizon * self.sequence.bound
-        if self._oval:  # whose terms may cancel
+        if self._matrix_kinds:  # whose terms may cancel
             lengths = np.sqrt(np.abs(np.einsum("ijj->j", self.segments.curvatures)))
             magnitude += 0.1 * float(lengths @ np.abs(points - self.domain.center).max(axis=0)) ** 2
         sizes = np.sqrt(horizon * self._squares)  # at least the sums of absolute values
         return ROUNDING * float(
             sizes[:-1] @ (np.abs(points).max(axis=0) + np.abs(self.domain.center)) + sizes[-1] + magnitude
         )
+
+
+def _nearly_singular(hessians: Array) -> bool:
+    sizes = np.sqrt(np.einsum("ijj->ij", hessians)) + 1e-150
+    return bool(np.linalg.eigvalsh(hessians / sizes[:, None] / sizes[:, :, None]).min() < _LEAST_EIGENVALUE)

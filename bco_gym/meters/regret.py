@@ -1,4 +1,4 @@
-"""Static regret, against the best fixed point, and dynamic regret, against the best point of each piece."""
+"""Regret against the best fixed point and against the best point of each piece, and how far constraints were broken."""
 
 import math
 from typing import Any
@@ -10,9 +10,9 @@ from ..losses.hindsight import Hindsight
 from ..losses.multipliers import violation_cost
 from ..rounds.drawn import DrawnLosses
 from ..rules import Rules
-from .base import Curve, Meter, Page
-from .violation import violation_figures
+from .base import Curve, Meter, Plays
 
+VIOLATION_FIGURES = ("violation", "hard_violation", "penalized_regret")
 CENTER_FIGURES = {
     "center_regret": "regret",
     "center_dynamic_regret": "dynamic_regret",
@@ -21,22 +21,14 @@ CENTER_FIGURES = {
 }
 
 
-class Tally:
-    """The sums that a run is scored by: of its losses, of each constraint's costs, and of their positive parts.
-
-    The vector form has one for all its copies. Its pages and sums then have a further axis, by copy.
-    """
-
-    def __init__(self, queries: int, constraints: int, *copies: int) -> None:
-        self.queries, self.sums = queries, np.zeros((1 + 2 * constraints, *copies))
-
-    def read(self, page: Page) -> None:
-        self.sums += summands(page).sum(axis=-1)
-
-    @property
-    def totals(self) -> Array:
-        """The sums over rounds, each of which counts for the mean of its plays."""
-        return self.sums / self.queries
+def _violation_figures(regret: Any, totals: Array, multipliers: Array) -> dict[str, Any]:
+    """`totals` has the sum of each constraint's costs, and then that of their positive parts. Columns give curves."""
+    costs, excess = np.split(totals, 2)
+    return {
+        "violation": np.maximum(costs, 0).sum(axis=0),
+        "hard_violation": excess.sum(axis=0),
+        "penalized_regret": regret + violation_cost(costs, multipliers),
+    }
 
 
 def outcome(totals: list[float], hindsight: Hindsight) -> dict[str, Any]:
@@ -53,61 +45,45 @@ def outcome(totals: list[float], hindsight: Hindsight) -> dict[str, Any]:
         figures["dynamic_regret"] = total - float(dynamic.best_losses[-1])
         figures |= {"dynamic_gap": dynamic.gap, "path_length": dynamic.path_length}
     if hindsight.multipliers.size:
-        violations = violation_figures(total - best, np.array(totals[1:]), hindsight.multipliers)
+        violations = _violation_figures(total - best, np.array(totals[1:]), hindsight.multipliers)
         figures |= {name: float(value) for name, value in violations.items()}
         figures["multipliers"] = hindsight.multipliers.copy()
     return figures
 
 
-def summands(page: Page) -> Array:
-    """A row for each sum of a `Tally`, with the plays along the last axis."""
-    losses, costs = page.losses.T[None], page.costs.T
-    return np.concatenate([losses, costs, np.maximum(costs, 0)]) if costs.size else losses
-
-
-class Outcome(Meter):
-    """All that `step` measures."""
+class Regret(Meter):
+    """The `outcome` and, if the run has a curve, the curves and the centre's figures."""
 
     def __init__(self, drawn: DrawnLosses, rules: Rules) -> None:
         super().__init__(drawn, rules)
-        self.tally = Tally(rules.queries, len(drawn.constraints.each))
+        self._sums = np.zeros(1 + 2 * len(drawn.sequence.constraints))
+        self._running = np.zeros((self._sums.size, len(drawn.curve_rounds)))
 
-    def read(self, page: Page) -> None:
-        self.tally.read(page)
-
-    def results(self) -> dict[str, Any]:
-        return outcome(self.tally.totals.tolist(), self.drawn.hindsight)
-
-
-class Regret(Outcome):
-    """The outcome, with its curves and the centre's figures."""
-
-    def __init__(self, drawn: DrawnLosses, rules: Rules) -> None:
-        super().__init__(drawn, rules)
-        self._running = np.zeros((len(self.tally.sums), len(drawn.curve_rounds)))
-
-    def read(self, page: Page) -> None:
-        ends = (self.drawn.curve_rounds - page.first_round) * self.rules.queries
-        inner = (ends > 0) & (ends < len(page.losses))
+    def read(self, plays: Plays) -> None:
+        summands, ends = plays.summands(), (self.drawn.curve_rounds - plays.first_round) * self.rules.queries
+        inner = (ends > 0) & (ends < len(plays.losses))
         if inner.any():
-            stretches = np.add.reduceat(summands(page), np.append(0, ends[inner]), axis=1)[:, :-1]
-            self._running[:, inner] = self.tally.sums[:, None] + stretches.cumsum(axis=1)
-        super().read(page)
-        self._running[:, ends == len(page.losses)] = self.tally.sums[:, None]
+            stretches = np.add.reduceat(summands, np.append(0, ends[inner]), axis=1)[:, :-1]
+            self._running[:, inner] = self._sums[:, None] + stretches.cumsum(axis=1)
+        self._sums += summands.sum(axis=1)
+        self._running[:, ends == len(plays.losses)] = self._sums[:, None]
 
     def results(self) -> dict[str, Any]:
-        hindsight, totals = self.drawn.hindsight, self._running / self.rules.queries
-        results = dict.fromkeys(["dynamic_regret", "dynamic_gap", "path_length"], math.nan) | super().results()
+        hindsight, totals = self.drawn.hindsight, self._running / self.rules.queries  # a round is its plays' mean
+        results = outcome(totals[:, -1].tolist(), hindsight)
+        if self.drawn.curve_points == 1:
+            return results
+        results = dict.fromkeys(["dynamic_regret", "dynamic_gap", "path_length"], math.nan) | results
         for name, best in (("curve", hindsight), ("dynamic_curve", hindsight.dynamic)):
             results[name] = best and Curve(hindsight.rounds.copy(), totals[0] - best.best_losses)
         if constrained := hindsight.multipliers.size:
-            curves = violation_figures(totals[0] - hindsight.best_losses, totals[1:], hindsight.multipliers).values()
+            curves = _violation_figures(totals[0] - hindsight.best_losses, totals[1:], hindsight.multipliers).values()
             for name, values in zip(("violation_curve", "hard_violation_curve", "penalized_curve"), curves):
                 results[name] = Curve(hindsight.rounds.copy(), values)
         results |= {"chance_regret": hindsight.chance_regret, "solver_failed": float(hindsight.solver_failed)}
         if advised := self.drawn.sequence.losses.advised_horizon:
             results["advised_horizon"] = float(advised)
-        if self.drawn.constraints.joint.reactives:  # which would have chosen other losses for the centre
+        if self.drawn.sequence.joint.reactives:  # which would have chosen other losses for the centre
             results["reactive"] = 1.0
         else:
             results["center_regret"] = hindsight.center_regret

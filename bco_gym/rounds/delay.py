@@ -37,6 +37,15 @@ class Transit(NamedTuple):
             play = self.links.item(slot, copy, _NEXT) if self.jitter else NO_PLAY
         return found
 
+    def all_arrivals(self, copies: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64], Array]:
+        """Under jitter, the `arrivals` of these copies side by side: each one's copy, its play and its record."""
+        waves = [(copies, self.arrived[copies])]
+        while (due := waves[-1][1] >= 0).any():
+            copies, plays = waves[-1] = waves[-1][0][due], waves[-1][1][due]
+            waves.append((copies, self.links[plays % len(self.links), copies, _NEXT]))
+        copies, plays = np.hstack([np.zeros((2, 0), np.int64), *waves[:-1]])
+        return copies, plays, self.records[plays % len(self.records), copies]
+
 
 def ring_length(rules: Rules, plays: int) -> int:
     return min(rules.longest_delay + 1, plays)

@@ -6,12 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from ..inputs import Array
-from ..losses.constrained import constrained_hindsight
 from ..losses.hindsight import Comparator, Hindsight
-from ..losses.pieces import Pieces
 from ..losses.schedules.block import Draws
 from ..losses.sequence import LossSequence
-from .constraints import Constraints
 
 _KEPT_OPTIMA = 1024
 _KEPT_CALLS = 100_000
@@ -29,24 +26,23 @@ def remember(solved: Solved, key: object, value: object) -> None:
 class DrawnLosses:
     """`solved` holds the optima that other runs have found, and gains this one if other runs can meet it."""
 
-    def __init__(self, constraints: Constraints, pieces: Pieces, key: int, solved: Solved, curve_points: int) -> None:
-        self.constraints, sequence = constraints, constraints.sequence
+    def __init__(self, sequence: LossSequence, key: int, solved: Solved, curve_points: int) -> None:
         self.sequence, self.key, self.draws = sequence, key, Draws([key], sequence.horizon)
-        self._comparator = Comparator(sequence, self.draws, curve_points, pieces)
-        self._solved = {} if constraints.joint.reactives else solved
+        self._comparator = Comparator(sequence, self.draws, curve_points, dynamic=True)
+        self._solved = {} if sequence.joint.reactives else solved
         self._known: Hindsight | None = self._solved.get(key)
         self._calls: deque[tuple[LossSequence, int, Array, float]] = deque(maxlen=_KEPT_CALLS)
-        self.curve_rounds, self._curve_points = self._comparator.rounds, curve_points
+        self.curve_rounds, self.curve_points = self._comparator.rounds, curve_points
 
     def absorb(self, table: Array) -> None:
         """Take the next block, once it has been played."""
-        if self._known is None and not self.constraints.each:
+        if self._known is None and not self.sequence.constraints:
             self._comparator.absorb(table)
 
     def check_feasible(self) -> None:
         """Refuse an instance with no feasible point before it is played, where that can be known."""
-        joint = self.constraints.joint
-        if self.constraints.each and not (joint.reactives or joint.functions):
+        joint = self.sequence.joint
+        if self.sequence.constraints and not (joint.reactives or joint.functions):
             self._solve(self.key)
 
     def python_value(self, sequence: LossSequence, t: int, x: Array) -> float:
@@ -57,26 +53,21 @@ class DrawnLosses:
 
     @cached_property
     def hindsight(self) -> Hindsight:
-        if not self.constraints.joint.functions:
+        if not self.sequence.joint.functions:
             return self._known or self._solve(self.key)
-        if self.sequence.known_optimum and not self.constraints.each:
-            return self._optimum()
+        if self.sequence.known_optimum and not self.sequence.constraints:
+            return self._comparator.solve()
         # A seed does not fix a Python function, so it is recognised by its values, and must repeat itself.
         if not self._repeats():
-            return _uncertified(self._optimum())
+            return _uncertified(self._comparator.solve())
         found = self._solve((self.key, self._probe()))
         return found if self._repeats() else _uncertified(found)
 
     def _solve(self, key: object) -> Hindsight:
         if key not in self._solved:
-            remember(self._solved, key, self._optimum())
+            remember(self._solved, key, self._comparator.solve())
         found: Hindsight = self._solved[key]
         return found
-
-    def _optimum(self) -> Hindsight:
-        if self.constraints.each:
-            return constrained_hindsight(self.sequence, self.constraints.each, self.draws, self._curve_points)
-        return self._comparator.solve()
 
     def _repeats(self) -> bool:
         """Whether the calls made in play give the same values again, in another order."""
@@ -86,7 +77,7 @@ class DrawnLosses:
     def _probe(self) -> int:
         domain = self.sequence.domain
         x = domain.center + domain.rounding.sum(axis=1) / (2 * math.sqrt(domain.rank))
-        sequences = [each for each in (self.sequence, *self.constraints.each) if each.functions]
+        sequences = [each for each in (self.sequence, *self.sequence.constraints) if each.functions]
         return hash(tuple(each.function_value(t, x) for each in sequences for t in range(each.horizon)))
 
 

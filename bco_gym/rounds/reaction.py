@@ -14,7 +14,7 @@ from ..numerics.linalg import dot
 _ROUNDING = 1e-12  # of the square radius
 
 
-class Script(NamedTuple):
+class Choices(NamedTuple):
     choice: Array
     chosen: Array  # a row a round
     fixed: NDArray[np.int64]  # how many rounds have been chosen
@@ -23,16 +23,16 @@ class Script(NamedTuple):
 
 
 @kernel
-def fix_round(script: Script, table: Array, column: int) -> bool:
+def fix_round(choices: Choices, table: Array, column: int) -> bool:
     """Make `choice` the next round's. False, with nothing changed, if it is too long or not finite."""
-    choice = script.choice
-    if not dot(choice, choice) <= script.radius**2 * (1.0 + _ROUNDING):
+    choice = choices.choice
+    if not dot(choice, choice) <= choices.radius**2 * (1.0 + _ROUNDING):
         return False
     for i in range(choice.size):
-        script.chosen[script.fixed[0], i] = choice[i]
-        for place in range(script.rows.size):
-            table[script.rows[place] + i, column] += choice[i]
-    script.fixed[0] += 1
+        choices.chosen[choices.fixed[0], i] = choice[i]
+        for place in range(choices.rows.size):
+            table[choices.rows[place] + i, column] += choice[i]
+    choices.fixed[0] += 1
     return True
 
 
@@ -46,7 +46,7 @@ class Reaction:
             raise InputError(f"The adversary {self.name} needs the methods choose(self) and see(self, x).")
         draws.chosen[schedule] = chosen = np.zeros((draws.horizon, schedule.dim))
         places = np.array(rows, dtype=np.int64)
-        self.script = Script(np.zeros(schedule.dim), chosen, np.zeros(1, np.int64), places, schedule.radius)
+        self.choices = Choices(np.zeros(schedule.dim), chosen, np.zeros(1, np.int64), places, schedule.radius)
         self._bound: dict[Any, Any] = {}
 
     @property
@@ -55,14 +55,14 @@ class Reaction:
 
     def choose(self, now: int, table: Array, column: int) -> bool:
         """Fix round `now`, which is that column of the table. False if it had been fixed already."""
-        script = self.script
-        if script.fixed[0] > now:
+        choices = self.choices
+        if choices.fixed[0] > now:
             return False
         if self.compiled:
-            self._call(self.adversary.kernels[0], self.adversary.state, script.choice)
+            self._call(self.adversary.kernels[0], self.adversary.state, choices.choice)
         else:
-            script.choice[:] = self._checked(self.adversary.choose())
-        if not self._call(fix_round, script, table, column):
+            choices.choice[:] = self._checked(self.adversary.choose())
+        if not self._call(fix_round, choices, table, column):
             raise self.too_long()
         return True
 
@@ -74,12 +74,12 @@ class Reaction:
 
     def too_long(self) -> InputError:
         return InputError(
-            f"The adversary {self.name} chose a value of length {np.linalg.norm(self.script.choice):.12g} in round "
-            f"{self.script.fixed[0]}, but it must be finite and within the radius of {self.script.radius:.12g}."
+            f"The adversary {self.name} chose a value of length {np.linalg.norm(self.choices.choice):.12g} in round "
+            f"{self.choices.fixed[0]}, but it must be finite and within the radius of {self.choices.radius:.12g}."
         )
 
     def _checked(self, value: Any) -> Array:
-        shape = self.script.choice.shape
+        shape = self.choices.choice.shape
         if type(value) is not np.ndarray or value.dtype != np.float64:
             value = finite_array(f"{self.name}.choose()", value, 0, 1)
         if value.shape != shape and (value.shape, shape) != ((), (1,)):

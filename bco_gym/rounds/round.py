@@ -16,7 +16,7 @@ from .feedback import Feedback, charge_and_report
 CHARGED, OBSERVED, COSTS = range(3)  # the rows of a ledger; the point's come after the costs'
 
 
-class Game(NamedTuple):
+class CompiledGame(NamedTuple):
     """What stays the same from round to round, for one instance or for several copies side by side."""
 
     region: Region
@@ -30,13 +30,13 @@ def new_ledger(plays: int, constraints: int, recorded_dim: int = 0) -> Array:
 
 
 @kernel
-def project_action(game: Game, copy: int, x: Array, rounding: float) -> None:
+def project_action(game: CompiledGame, copy: int, x: Array, rounding: float) -> None:
     game.projected[copy] += pull_inside(x, game.region, rounding)
 
 
 @kernel
 def play_round(
-    game: Game,
+    game: CompiledGame,
     feedback: Feedback | None,
     table: Array,
     column: int,
@@ -68,7 +68,7 @@ def play_round(
 
 @kernel
 def play_action(
-    game: Game,
+    game: CompiledGame,
     feedback: Feedback | None,
     table: Array,
     column: int,

@@ -14,10 +14,9 @@ from ..inputs import Array, InputError
 from ..losses.compiled import LIPSCHITZ, SMOOTHNESS, Terms, write_curvature
 from ..numerics.jit import kernel, specialise
 from ..rounds.delay import LOSS, next_arrival, slot_of
-from ..rounds.extras import FIRST_COST
-from ..rounds.feedback import Feedback
-from ..rounds.reaction import Script, fix_round
-from ..rounds.round import Game, play_round
+from ..rounds.feedback import FIRST_COST, Feedback
+from ..rounds.reaction import Choices, fix_round
+from ..rounds.round import CompiledGame, play_round
 
 Hook = Callable[..., Any]
 
@@ -29,7 +28,7 @@ def runs_compiled(agent: Any, episode: Episode) -> bool:
         is_compiled(agent)
         and agent.problem.domain.dim == episode.point.size  # kernels check no bounds; `step` names the mismatch
         and agent.problem.longest_delay == episode.rules.longest_delay
-        and (agent.problem.constraints == len(episode.drawn.constraints.each) or not agent.wants_costs)
+        and (agent.problem.constraints == len(episode.sequence.constraints) or not agent.wants_costs)
         and not sequence.functions
         and (not reactions or (len(reactions) == 1 and reactions[0].compiled and sequence.adds_choices))
     )
@@ -104,14 +103,14 @@ def _no_hint(state: Any, terms: Terms, table: Array, hints: Array, column: int, 
 
 @functools.cache
 def _loop_for(begin: Hook, finish: Hook, give_hint: Hook, choose: Any, see: Any) -> Callable[..., int]:
-    """Each learner gets a loop, and a cache entry, of its own. Without a `script` no adversary is compiled in."""
+    """Each learner gets a loop, and a cache entry, of its own. Without a `choices` no adversary is compiled in."""
 
     @kernel
     def loop(
         state: Any,
-        game: Game,
+        game: CompiledGame,
         feedback: Feedback | None,
-        script: Script | None,
+        choices: Choices | None,
         adversary: Any,
         table: Array,
         hints: Array,
@@ -125,17 +124,17 @@ def _loop_for(begin: Hook, finish: Hook, give_hint: Hook, choose: Any, see: Any)
         """Play to the end of the block, or to an action that must be projected, and return the position."""
         for entry in range(cursor, ledger.shape[1]):
             column, play = entry if queries == 1 else entry // queries, first_play + entry
-            if script is not None:  # noqa: SIM102  (numba prunes only a bare test for None)
-                if script.fixed[0] * queries == play:
-                    choose(adversary, script.choice)
-                    if not fix_round(script, table, column):
+            if choices is not None:  # noqa: SIM102  (numba prunes only a bare test for None)
+                if choices.fixed[0] * queries == play:
+                    choose(adversary, choices.choice)
+                    if not fix_round(choices, table, column):
                         return -1
             give_hint(state, game.terms, table, hints, column, matrix)
             begin(state, feedback, play, x)
             if not inside(game.region, x):
                 return entry
             observed = play_round(game, feedback, table, column, ledger, entry, 0, play, x, 0.0)
-            if script is not None:
+            if choices is not None:
                 see(adversary, x)
             finish(state, feedback, observed)
         return ledger.shape[1]  # type: ignore[no-any-return]
@@ -153,14 +152,14 @@ def play_compiled(agent: CompiledAgent, episode: Episode) -> None:
     matrix = np.zeros((x.size * (hint is not None),) * 2)
     if delayed:
         agent.reserve(most_in_flight(agent.problem))
-    script, adversary, reactions = None, None, (None, None)
+    choices, adversary, reactions = None, None, (None, None)
     for reaction in episode.reactions:
-        script, adversary, reactions = reaction.script, reaction.adversary.state, reaction.adversary.kernels
+        choices, adversary, reactions = reaction.choices, reaction.adversary.state, reaction.adversary.kernels
 
     def arguments() -> tuple[Any, ...]:
         block = episode.table, matrix if hint is None else episode.hints, episode.ledger
         position = episode.first_play, episode.cursor, episode.queries
-        return agent.state, episode.game, episode.feedback, script, adversary, *block, matrix, x, *position
+        return agent.state, episode.game, episode.feedback, choices, adversary, *block, matrix, x, *position
 
     begin, finish = _turns(agent.kernels, delayed, _receiving(receive))
     loop = specialise(_loop_for(begin, finish, _hinting(hint), *reactions), *arguments())

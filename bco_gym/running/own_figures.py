@@ -10,7 +10,7 @@ from ..envs.altered import alterations
 from ..inputs import InputError
 from ..lookup.loading import load_function
 from ..meters.base import Curve
-from ..meters.violation import VIOLATION_FIGURES
+from ..meters.regret import VIOLATION_FIGURES
 from ..storing.records import COLUMNS
 from .run import Run
 

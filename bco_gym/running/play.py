@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..agent import Unsupported, agent_rng, extra_keywords, has_figures, takes_hints, takes_tickets
-from ..envs.altered import Relay, alterations
+from ..envs.altered import WrappedEpisode, alterations
 from ..envs.env import BCOEnv
 from ..envs.episode import Episode
 from ..envs.resolve import resolve_env
@@ -49,10 +49,10 @@ def _play(outer: Any, spec: AgentSpec, seed: int) -> tuple[Run, dict[str, Any]]:
     """The run, and the agent's own figures."""
     bare = outer.unwrapped.instance(instance_key(seed))
     with ExitStack() as closing:
-        relay = Relay(outer, seed) if alterations(outer) else None
-        if relay:
-            closing.callback(relay.close)
-        episode, problem = relay.episode if relay else bare.new_episode(seed), bare.fresh_problem()
+        wrapped = WrappedEpisode(outer, seed) if alterations(outer) else None
+        if wrapped:
+            closing.callback(wrapped.close)
+        episode, problem = wrapped.episode if wrapped else bare.new_episode(seed), bare.fresh_problem()
         started = time.perf_counter() - compilation_seconds()
         player: Any = spec.build(problem, agent_rng(seed))
         if hasattr(player, "close"):
@@ -62,15 +62,15 @@ def _play(outer: Any, spec: AgentSpec, seed: int) -> tuple[Run, dict[str, Any]]:
             episode.keep_records(with_gradient="gradient" in wanted)
         if bare.rules.longest_delay and not takes_tickets(player):
             raise Unsupported("under a delay an agent needs ask and tell; pooled(agent=...) gives them to any agent")
-        compiled = _play_out(player, episode, relay, hinted)
+        compiled = _play_out(player, episode, wrapped, hinted)
         seconds = time.perf_counter() - compilation_seconds() - started
         # No theorem knows what a wrapper does to the plays and the feedback.
-        bound = player.regret_bound() if hasattr(player, "regret_bound") and not relay else None
+        bound = player.regret_bound() if hasattr(player, "regret_bound") and not wrapped else None
         agents_own = player.figures() if has_figures(player) else {}
     run = Run(
         f"{spec.name} on {bare.name}",
         bare.problem,
-        (relay or episode).results()
+        (wrapped or episode).results()
         | {"seconds": seconds, "regret_bound": math.nan if bound is None else float(bound)},
         functools.partial(_center_figures, bare, seed) if bare.problem.reactive else None,
         compiled=compiled and not interpreting(),
@@ -80,12 +80,12 @@ def _play(outer: Any, spec: AgentSpec, seed: int) -> tuple[Run, dict[str, Any]]:
     return run, agents_own
 
 
-def _play_out(agent: Any, episode: Episode, relay: Relay | None, hinted: bool) -> bool:
+def _play_out(agent: Any, episode: Episode, wrapped: WrappedEpisode | None, hinted: bool) -> bool:
     """Play to the end, and say whether the compiled loop did."""
-    if compiled := not relay and runs_compiled(agent, episode):
+    if compiled := not wrapped and runs_compiled(agent, episode):
         play_compiled(agent, episode)
     else:
-        play_in_python(agent, episode, relay.step if relay else episode.step, hinted)
+        play_in_python(agent, episode, wrapped.step if wrapped else episode.step, hinted)
     return compiled
 
 

@@ -42,7 +42,7 @@ def test_the_centre_is_feasible_and_poor_and_a_limit_binds(env_id):
 @pytest.mark.parametrize("env_id", SUITE)
 def test_ignoring_the_limits_and_hiding_inside_them_score_badly(env_id):
     env = resolve_env(env_id, horizon=HORIZON)
-    loss, constraints = env.sequence.losses, env.constraints.given
+    loss, constraints = env.sequence.losses, [each.losses for each in env.sequence.constraints]
 
     def best_point(losses, seed, **keywords):
         return bco_gym.play(

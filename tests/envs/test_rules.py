@@ -169,7 +169,7 @@ def test_step_and_play_agree_on_dynamic_regret(name):
 def test_an_id_switches_as_often_as_it_is_asked_to(name, switches):
     env = gym.make(f"BCO-{name}-v0", horizon=1000, switches=switches)
     env.reset(seed=0)
-    assert len(env.pieces.starts(env.episode.drawn.draws)) == switches + 1
+    assert len(env.sequence.piece_starts(env.episode.drawn.draws)) == switches + 1
 
 
 def test_a_traps_wrong_corner_keeps_its_share_at_any_number_of_switches():

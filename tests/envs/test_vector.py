@@ -18,6 +18,7 @@ PROTOCOLS = [
     {"memory": 3, "switching_cost": 0.5, "queries": 2},
     {"max_episode_steps": 5, "delay": 2},
     {"max_episode_steps": 19},
+    {"record": True, "noise": 1, "queries": 2},
 ]
 
 

@@ -8,7 +8,7 @@ from own_domains import Brick, HalfDisc, Spectraplex
 from scipy.optimize import linprog
 
 from bco_gym import InputError, domains, losses
-from bco_gym.losses.constrained import constrained_hindsight
+from bco_gym.losses.hindsight import Comparator
 from bco_gym.losses.schedules.block import Draws
 from bco_gym.losses.sequence import LossSequence
 
@@ -16,8 +16,7 @@ ROUNDS = 40
 
 
 def solve(domain, loss, constraints, horizon=ROUNDS):
-    first, *others = (LossSequence(domain, each, horizon) for each in (loss, *constraints))
-    return constrained_hindsight(first, others, Draws([0], horizon), 10)
+    return Comparator(LossSequence(domain, loss, horizon, constraints), Draws([0], horizon), 10).solve()
 
 
 def random_problem(kind, family, seed):

@@ -52,7 +52,7 @@ def test_a_piece_a_round_follows_each_rounds_minimiser(family):
 )
 def test_pieces_are_cut_where_the_schedules_switch(vectors, expected):
     env = BCOEnv(domains.Ball(3), losses.Linear(vectors), horizon=80)
-    assert env.pieces.starts(Draws([0], 80)).tolist() == list(expected)
+    assert env.sequence.piece_starts(Draws([0], 80)).tolist() == list(expected)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_cut_in_the_offsets_adds_no_path(loss):
     jumps = losses.Linear(losses.Constant(np.zeros(3)), losses.Switching(losses.Uniform(), [0.07, 0.2, 0.61]))
     env = BCOEnv(domains.Box(-np.ones(3), 1), loss + jumps, horizon=300)
     run = play(env, "center")
-    assert len(env.pieces.starts(Draws([0], 300))) == 4 and run.path_length == 0
+    assert len(env.sequence.piece_starts(Draws([0], 300))) == 4 and run.path_length == 0
     assert run.dynamic_regret == pytest.approx(run.regret, abs=run.gap + run.dynamic_gap)
 
 

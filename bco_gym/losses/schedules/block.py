@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,8 @@ from ...inputs import Array
 from ...numerics.sampling import INCREMENT, Stream
 from .laws import CHANNELS, Law
 
-
-class Source(Protocol):
-    """A schedule, as a block sees it."""
-
-    def values(self, block: Block) -> Array: ...
+if TYPE_CHECKING:
+    from .base import Schedule
 
 
 def instance_key(source: int | np.random.Generator) -> int:
@@ -32,18 +29,18 @@ class Draws:
 
     def __init__(self, keys: Sequence[int] | Stream, horizon: int) -> None:
         self.keys, self.horizon = np.array(keys, dtype=np.uint64), horizon
-        self.chosen: dict[Source, Array] = {}  # by reactive adversaries, with a row a round
-        self._channels: dict[Source, int] = {}
-        self._anchors: dict[Source, Array] = {}
+        self.chosen: dict[Schedule, Array] = {}  # by reactive adversaries, with a row a round
+        self._channels: dict[Schedule, int] = {}
+        self._anchors: dict[Schedule, Array] = {}
 
-    def channel(self, schedule: Source) -> int:
+    def channel(self, schedule: Schedule) -> int:
         """Random schedules are numbered as they are first met. One that is used twice draws the same values."""
         return self._channels.setdefault(schedule, CHANNELS * len(self._channels))
 
     def counters(self, indices: NDArray[np.int64]) -> Stream:
         return np.ravel(indices.view(np.uint64) * INCREMENT + self.keys)
 
-    def anchors(self, schedule: Source, law: Law, count: int) -> Array:
+    def anchors(self, schedule: Schedule, law: Law, count: int) -> Array:
         """`count` draws for each instance, of shape (dim, count, instances)."""
         if schedule not in self._anchors:
             drawn = law.draw(self.counters(np.arange(count)[:, None]), self.channel(schedule))
@@ -57,7 +54,7 @@ class Block:
     def __init__(self, draws: Draws, starts: int | NDArray[np.int64], count: int) -> None:
         self.draws, self.count, self.columns = draws, count, count * draws.keys.size
         self.starts = np.full(draws.keys.size, starts, dtype=np.int64)
-        self._values: dict[Source, Array] = {}
+        self._values: dict[Schedule, Array] = {}
 
     @cached_property
     def rounds(self) -> NDArray[np.int64]:
@@ -71,7 +68,7 @@ class Block:
         first = self.draws.counters(self.starts)  # rounds past the horizon draw numbers that nothing reads
         return np.ravel(first + (np.arange(self.count, dtype=np.uint64) * INCREMENT)[:, None])
 
-    def __getitem__(self, schedule: Source) -> Array:
+    def __getitem__(self, schedule: Schedule) -> Array:
         """The schedule's values: a row an entry, and a column a round, or one column if they are all equal."""
         if schedule not in self._values:
             self._values[schedule] = schedule.values(self)

@@ -2,25 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ...inputs import MAX_DIM, Array, InputError, positive, whole_number
-from .base import Schedule, Sum
+from .base import Combined, Schedule
 from .block import Block
 from .spread import Spread
-
-
-class Adversary(Protocol):
-    """Built as `Adversary(rng)` for each run. No base class is needed."""
-
-    def choose(self) -> ArrayLike:
-        """The coming round's parameter, before the play."""
-
-    def see(self, x: Array) -> None:
-        """Take note of a point that was played."""
 
 
 class CompiledAdversary:
@@ -36,7 +25,8 @@ class Reactive(Schedule):
     """The values that `adversary(rng)` chooses. Regret is on the losses that the run really met.
 
     Args:
-        adversary: A class or function that builds an object with `choose()` and `see(x)`.
+        adversary: A class or function that builds an object for each run. Its `choose()` gives the coming round's
+            value, before the play, and its `see(x)` is shown each point that was played.
         dim: The length of a value.
         radius: A bound on its Euclidean norm, from which `Problem`'s bounds follow. A longer value is an error.
     """
@@ -65,5 +55,5 @@ class Reactive(Schedule):
         counts = [self.times_added(part) for part in parameter.parts]
         if all(count == 0 for count in counts):
             return 0
-        added = isinstance(parameter, Sum) and parameter.dim == self.dim and None not in counts
-        return sum(filter(None, counts)) if added else None
+        added = isinstance(parameter, Combined) and parameter.on_values is np.add and parameter.dim == self.dim
+        return sum(filter(None, counts)) if added and None not in counts else None

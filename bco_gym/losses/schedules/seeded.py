@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...inputs import MAX_CHANGES as MAX_CHANGES
-from ...inputs import Array, InputError, finite_array, whole_number
+from ...inputs import MAX_CHANGES, Array, InputError, finite_array, whole_number
 from ...numerics.jit import kernel
 from .base import NO_CUTS, Rounds, Schedule, equal_cuts
 from .block import Block, Draws
@@ -112,10 +111,7 @@ class Trap(Schedule):
     def __init__(self, until: ArrayLike, before: float = -1.0, after: float = 1.0) -> None:
         self.until = np.ravel(finite_array("until", until, 0, 1))
         whole_number("The number of fractions in until", self.until.size, least=0, most=MAX_CHANGES)
-        self.before, self.after = (
-            float(finite_array("before", before, 0)),
-            float(finite_array("after", after, 0)),
-        )
+        self.before, self.after = float(finite_array("before", before, 0)), float(finite_array("after", after, 0))
         if (np.diff(self.until, prepend=0, append=1) < 0).any():
             raise InputError(f"until must be a fraction of the horizon, or several increasing ones, not {until!r}.")
 
