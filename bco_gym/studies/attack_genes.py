@@ -29,6 +29,7 @@ KNOWN: tuple[dict[str, Any], ...] = (
     {"timing": "chase", "tempo": 4.0, "truth": 0.412, "loud_noise": 0.587, "lure": 0.026},
     {"timing": "chase", "tempo": 0.84, "truth": 0.384, "loud_noise": 0.615, "lure": 0.021},
     {"domain": "polytope", "timing": "chase", "tempo": 0.34, "truth": 0.661, "loud_noise": 0.338, "lure": 0.722},
+    {"domain": "polytope", "timing": "chase", "tempo": 0.3, "truth": 0.713, "loud_noise": 0.286, "lure": 0.941},
     {"domain": "polytope", "timing": "ambush", "share": 0.36, "tempo": 18.0, "lure": 0.033},
     {"shape": "kink", "truth": 0.0, "bend": 1.0},
     {"shape": "kink", "truth": 0.0, "bend": 1.0, "place": 1.0},
