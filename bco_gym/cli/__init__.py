@@ -7,17 +7,10 @@ import typer
 
 from ..inputs import InputError
 from ..lookup import loading
-from .attack import attack
-from .check import check
 from .list_ import list_
-from .merge import merge
-from .play import play
-from .rates import rates
-from .reference import reference
-from .report import report
-from .run import run
-from .sweep import sweep
-from .tune import tune
+from .results import merge, reference, report
+from .run import check, play, run
+from .studies import attack, rates, sweep, tune
 
 app = typer.Typer(
     help="Rank bandit convex optimisation agents by exact regret.",
@@ -26,17 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(run)
-app.command()(play)
-app.command()(report)
-app.command("list")(list_)
-app.command()(check)
-app.command()(attack)
-app.command()(sweep)
-app.command()(rates)
-app.command()(tune)
-app.command()(merge)
-app.command()(reference)
+for command in (run, play, report, list_, check, attack, sweep, rates, tune, merge, reference):
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main() -> None:

@@ -1,96 +1,97 @@
-"""Options that several commands share."""
+"""How a command declares its options, and those that several commands share."""
 
-import functools
 import inspect
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import Field, fields
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..inputs import InputError, unknown
-from ..rules import RULES, Rules
+from ..inputs import InputError
+from ..rules import Rules
 
-PLOT_FORMATS = (".png", ".pdf", ".svg")
-
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes.", show_default="one a core")]
-Seeds = Annotated[
-    str | None, typer.Option(metavar="N|LIST", help="N for that many seeds from 10^10 up, or a list such as 17,404.")
-]
-Horizon = Annotated[float | None, typer.Option(metavar="T", help="The number of rounds, such as 1e5.")]
-Pieces = Annotated[
-    str | None, typer.Option(metavar="N|LIST", help="For dynamic regret: N equal pieces, or the rounds that start one.")
-]
-Metric = Annotated[str, typer.Option(metavar="NAME", help="static, dynamic, or a figure such as path_length.")]
-Figure = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="FUNCTION", help="A figure of your own: file.py:function, or name=file.py:function. Repeatable."
-    ),
-]
-Timeout = Annotated[float | None, typer.Option(metavar="S", help="Seconds allowed for each run.")]
-Reuse = Annotated[
-    bool | None,
-    typer.Option("--reuse/--fresh", help="Take stored runs unchecked, or none.", show_default="replay one to check"),
-]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="A png, pdf or svg.", show_default="a png in DIR")]
-Width = Annotated[str, typer.Option(metavar="SIZE", help="The plot's: column, page or inches.")]
-Log = Annotated[str | None, typer.Option(metavar="AXES", help="Logarithmic axes: x, y or xy.")]
-Band = Annotated[
-    str | None,
-    typer.Option(
-        metavar="KIND", help="interval, quartiles, range, none, or quantiles such as 0.1,0.9.", show_default="interval"
-    ),
-]
-PerRound = Annotated[bool, typer.Option("--per-round", help="Divide by the rounds played.")]
-Reference = Annotated[
-    bool, typer.Option(help="Add the built-in agents' shipped results where environment and seeds match.")
-]
+Command = Callable[..., None]
 
 
-def with_rules(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's `**rules` into an option for each field of `Rules`. It is passed those that were given."""
+class Option(NamedTuple):
+    """`shown` describes a default that is not the command's own, and `parse` is applied to what was typed."""
 
-    @functools.wraps(command)
-    def with_given(**options: Any) -> None:
-        command(**{name: value for name, value in options.items() if name not in RULES or value is not None})
+    kind: Any
+    metavar: str | None
+    help: str
+    shown: str | None = None
+    flag: str | None = None
+    parse: Callable[[Any], Any] = lambda value: value
 
-    *own, _ = inspect.signature(command, eval_str=True).parameters.values()
-    parameters = [*own, *map(_rule_option, fields(Rules))]
-    with_given.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_given.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_given
+    def parameter(self, name: str, own: inspect.Parameter | None) -> inspect.Parameter:
+        """For typer, given the command's own parameter of that name. A positional one makes an argument."""
+        make = typer.Argument if own and own.kind is not own.KEYWORD_ONLY else typer.Option
+        flags = [self.flag] if self.flag else []
+        info = make(*flags, metavar=self.metavar, help=self.help, show_default=self.shown or True)
+        default = own.default if own else None
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[self.kind | None, info]
+        )
 
 
-def _rule_option(rule: Field[Any]) -> inspect.Parameter:
-    described = re.search(rf"^ *{rule.name}: (.*)", Rules.__doc__ or "", re.MULTILINE)
-    option = typer.Option(help=described[1] if described else None)
-    annotation = Annotated[rule.type | None, option]  # type: ignore[name-defined]
-    return inspect.Parameter(rule.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+def command(**options: Option) -> Callable[[Command], Command]:
+    """Declare each option under the library's keyword for it.
+
+    One that is not given is not passed, so a command hands its `**keywords` on and the library's defaults hold.
+    """
+
+    def decorate(function: Command) -> Command:
+        def parse_and_call(**typed: Any) -> None:
+            given = {name: options[name].parse(value) for name, value in typed.items() if value is not None}
+            with _cluster(given.pop("executor", None)) as executor:
+                function(**given | executor)
+
+        own = inspect.signature(function).parameters
+        parameters = [option.parameter(name, own.get(name)) for name, option in options.items()]
+        parse_and_call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        parse_and_call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        parse_and_call.__name__, parse_and_call.__doc__ = function.__name__, function.__doc__
+        return parse_and_call
+
+    return decorate
 
 
-def parse_counts(option: str, text: str | None) -> int | list[int] | None:
+@contextmanager
+def _cluster(address: str | None) -> Iterator[dict[str, Executor]]:
+    if address is None:
+        yield {}
+        return
+    try:
+        from distributed import Client
+
+        client = Client(address)
+    except ImportError:
+        raise InputError(
+            '--scheduler needs the dask extra. In a clone of bco-gym, run: pip install ".[dask]"'
+        ) from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield {"executor": client.get_executor(pure=False)}
+
+
+def _counts(flag: str, text: str) -> int | list[int]:
     """A count or, given a comma, a list: `7,` is 7 alone."""
-    if text is None:
-        return None
     try:
         return [int(number) for number in text.removesuffix(",").split(",")] if "," in text else int(text)
     except ValueError:
-        raise InputError(f"{option} takes a count such as 10 or a list such as 3,17, not {text!r}.") from None
+        raise InputError(f"{flag} takes a count such as 10 or a list such as 3,17, not {text!r}.") from None
 
 
-parse_seeds = functools.partial(parse_counts, "--seeds")
-
-
-def parse_figures(texts: list[str] | None) -> dict[str, str]:
+def _figures(texts: list[str]) -> dict[str, str]:
     """Each under the name before its "=", or else its function's."""
     figures: dict[str, str] = {}
-    for text in texts or []:
+    for text in texts:
         named = re.fullmatch(r"(\w+)=(.+)", text)
         name, function = named.groups() if named else (text.rpartition(":")[2], text)
         if figures.setdefault(name, function) != function:
@@ -98,32 +99,50 @@ def parse_figures(texts: list[str] | None) -> dict[str, str]:
     return figures
 
 
-def plot_file(file: Path) -> Path:
-    if file.suffix.lower() not in PLOT_FORMATS:
-        raise unknown("plot format", file.suffix, PLOT_FORMATS)
-    return file
+def _width(text: str) -> str:
+    from ..style import inches
+
+    inches(text)  # refuses a mistake before any run
+    return text
 
 
-def save_plot(figure: Any, file: Path) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(file)
-    typer.echo(f"The plot is in {file}.")
+AGENT = Option(str, "SPEC", "A name, module:Class or file.py:Class, with any (arguments).")
+AGENTS = AGENT._replace(kind=list[str], help=f"{AGENT.help} Repeatable.", flag="--agent")
+ENV = Option(str, "ID", "The environment, such as 'BCO-Ball-v0(dim=20)'.")
+ENVS = ENV._replace(kind=list[str], help=f"{ENV.help} Repeatable.", flag="--env")
+HORIZON = Option(float, "T", "The number of rounds, such as 1e5.")
+SEEDS = Option(
+    str, "N|LIST", "N for that many seeds from 10^10 up, or a list such as 17,404.", parse=partial(_counts, "--seeds")
+)
+PIECES = Option(
+    str,
+    "N|LIST",
+    "For dynamic regret: N equal pieces, or the rounds that start one.",
+    parse=partial(_counts, "--pieces"),
+)
+FIGURES = Option(
+    list[str], "FUNCTION", "A metric of your own: [name=]file.py:function. Repeatable.", None, "--figure", _figures
+)
+METRIC = Option(str, "NAME", "static, dynamic, or a figure such as path_length for its plain mean.", "static")
+EVERYONE = Option(bool, None, "Show every shipped agent, not just those that place yours.", flag="--all")
+REFERENCE = Option(bool, None, "Add the built-in agents' shipped results where environment and seeds match.")
+WIDTH = Option(str, "SIZE", "The plot's: column, page or inches.", "page", parse=_width)
 
-
-@contextmanager
-def cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            '--scheduler needs the dask extra. In a clone of bco-gym, run: pip install ".[dask]"'
-        ) from None
-    try:
-        client = Client(address)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False)
+RULES = {
+    rule.name: Option(rule.type, None, "".join(re.findall(rf"(?m)^ *{rule.name}: (.*)", Rules.__doc__ or "")))
+    for rule in fields(Rules)
+}
+HOW_TO_RUN = {
+    "jobs": Option(int, "N", "Worker processes.", "one a core"),
+    "timeout": Option(float, "S", "Seconds allowed for each run."),
+    "out": Option(Path, "DIR", "Where runs are kept, to resume from."),
+    "reuse": Option(bool, None, "Take stored runs unchecked, or none.", "replay one to check", "--reuse/--fresh"),
+    "executor": Option(str, "ADDRESS", "Run on this Dask cluster.", flag="--scheduler"),
+}
+HOW_TO_PLOT = {
+    "per_round": Option(bool, None, "Divide by the rounds played.", flag="--per-round"),
+    "band": Option(str, "KIND", "interval, quartiles, range, none, or quantiles such as 0.1,0.9.", "interval"),
+    "width": WIDTH,
+    "log": Option(str, "AXES", "Logarithmic axes: x, y or xy."),
+    "bounds": Option(bool, None, "Draw the theorems' bounds.", "bounds"),
+}

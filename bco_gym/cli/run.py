@@ -1,115 +1,70 @@
-"""`bco-gym run`."""
-
-from __future__ import annotations
+"""`bco-gym run`, `play` and `check`."""
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 import typer
 
-from ..inputs import InputError
-from .options import (
-    Figure,
-    Horizon,
-    Jobs,
-    Metric,
-    Pieces,
-    Reference,
-    Reuse,
-    Scheduler,
-    Seeds,
-    Timeout,
-    cluster,
-    parse_counts,
-    parse_figures,
-    parse_seeds,
-    with_rules,
-)
-
-if TYPE_CHECKING:
-    from ..envs.env import BCOEnv
+from ..inputs import InputError, unknown
+from . import options as shared
+from .options import Option, command
 
 DEFAULT_AGENTS = ["auto", "scrible", "saha-tewari", "cma-es", "uniform", "center"]
+_OUTPUTS = (".png", ".pdf", ".svg", ".csv")
+_HOW_TO_READ = {
+    "loss": Option(str, "FAMILY", "The loss that --data defines."),
+    "target": Option(str, "COLUMN", "The column to predict."),
+    "columns": Option(list[str], "LIST", "Use only these: names or numbers from 1, such as age,bmi or 2-5."),
+    "drop": Option(list[str], "LIST", "Leave these columns out."),
+    "domain": Option(str, "SPEC", "The domain for --data."),
+    "prices": Option(bool, None, "The file holds prices, not relatives.", flag="--prices"),
+    "returns": Option(bool, None, "The file holds returns, such as 0.012.", flag="--returns"),
+    "percent": Option(bool, None, "The file holds returns in percent, such as 1.2.", flag="--percent"),
+    "encoding": Option(str, "NAME", "That of --data, if not UTF-8."),
+}
 
 
-@with_rules
+@command(
+    suite=Option(str, "NAME", "One of those that `bco-gym list` shows.", "quick"),
+    envs=shared.ENVS,
+    agents=shared.AGENTS,
+    seeds=shared.SEEDS,
+    horizon=shared.HORIZON,
+    **shared.HOW_TO_RUN,
+    figures=shared.FIGURES,
+    metric=shared.METRIC,
+    everyone=shared.EVERYONE,
+    reference=shared.REFERENCE,
+    data=Option(Path, "FILE", "Your own CSV, Excel, Parquet, ARFF, LIBSVM or .npy file."),
+    **_HOW_TO_READ,
+    pieces=shared.PIECES,
+    **shared.RULES,
+)
 def run(
-    suite: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="One of those that `bco-gym list` shows.", show_default="quick"),
-    ] = None,
-    env: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Such as 'BCO-Ball-v0(dim=20)'. Repeatable.")
-    ] = None,
-    agent: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="A name, module:Class or file.py:Class, with any (arguments). Repeatable.",
-            show_default=", ".join(DEFAULT_AGENTS),
-        ),
-    ] = None,
-    seeds: Seeds = None,
-    horizon: Horizon = None,
-    jobs: Jobs = None,
-    timeout: Timeout = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results are kept.")] = Path("results"),
-    reuse: Reuse = None,
-    scheduler: Scheduler = None,
-    figure: Figure = None,
-    metric: Metric = "static",
-    everyone: Annotated[
-        bool, typer.Option("--all", help="Show every shipped agent, not just those that place yours.")
-    ] = False,
-    reference: Reference = True,
-    data: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own CSV, Excel, Parquet, ARFF, LIBSVM or .npy file.")
-    ] = None,
-    loss: Annotated[str | None, typer.Option(metavar="FAMILY", help="The loss that --data defines.")] = None,
-    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
-    prices: Annotated[bool, typer.Option("--prices", help="The file holds prices, not relatives.")] = False,
-    returns: Annotated[bool, typer.Option("--returns", help="The file holds returns, such as 0.012.")] = False,
-    percent: Annotated[bool, typer.Option("--percent", help="The file holds returns in percent, such as 1.2.")] = False,
-    columns: Annotated[
-        list[str] | None,
-        typer.Option(metavar="LIST", help="Use only these: names or numbers from 1, such as age,bmi or 2-5."),
-    ] = None,
-    drop: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Leave these columns out.")] = None,
-    domain: Annotated[str | None, typer.Option(metavar="SPEC", help="The domain for --data.")] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="That of --data, if not UTF-8.")] = None,
-    pieces: Pieces = None,
-    **rules: Any,
+    *,
+    agents: list[str] = DEFAULT_AGENTS,
+    out: Path = Path("results"),
+    metric: str = "static",
+    everyone: bool = False,
+    reference: bool = True,
+    **keywords: Any,
 ) -> None:
     """Play agents and print a leaderboard. Runs already in --out are not repeated."""
     from ..evaluation import evaluate, known_metric
     from ..running.progress import announce_compilation
 
-    with announce_compilation(), cluster(scheduler) as executor:
-        agents, figures = agent or DEFAULT_AGENTS, parse_figures(figure)
-        chosen = known_metric(metric, figures, agents)
-        cells = {"prices": prices, "returns": returns, "percent": percent, "encoding": encoding}
-        own = _data_env(data, horizon, loss=loss, target=target, columns=columns, drop=drop, domain=domain, **cells)
-        played = evaluate(
-            agents,
-            suite=suite,
-            envs=[*(env or []), *own] or None,
-            seeds=parse_seeds(seeds),
-            horizon=horizon,
-            figures=figures,
-            jobs=jobs,
-            timeout=timeout,
-            out=out,
-            reuse=reuse,
-            executor=executor,
-            pieces=parse_counts("--pieces", pieces),
-            **rules,
-        )
+    reading = {name: value for name in _HOW_TO_READ if (value := keywords.pop(name, None))}
+    with announce_compilation():
+        chosen = known_metric(metric, keywords.get("figures"), agents)
+        if own := _data_env(keywords.pop("data", None), keywords.get("horizon"), **reading):
+            keywords.setdefault("envs", []).append(own)
+        played = evaluate(agents, out=out, **keywords)
     results = played.with_reference() if reference else played
     results.show(metric=metric, everyone=everyone)
     finished = results.runs[results.runs["status"] == "ok"]
-    if loss == "log-wealth":
-        _show_wealth(finished.loc[finished["env"].str.startswith(own[0].name), "best_loss"].tolist())
+    if reading.get("loss") == "log-wealth":
+        _show_wealth(finished.loc[finished["env"].str.startswith(own.name), "best_loss"].tolist())
     with suppress(InputError):  # no agent has finished every seed of an environment
         drawn = chosen.figure in finished and finished[chosen.figure].notna().any()
         results.save(out / "regret.png", metric=metric if drawn else "static", everyone=everyone)
@@ -119,23 +74,22 @@ def run(
         raise typer.Exit(1)
 
 
-def _data_env(path: Path | None, horizon: float | None, **options: Any) -> list[BCOEnv]:
+def _data_env(path: Path | None, horizon: float | None, **reading: Any) -> Any:
     """The environment that the --data options describe, if they do."""
     if path is None:
-        if given := [name for name, value in options.items() if value]:
-            raise InputError(f"--{given[0].replace('_', '-')} describes a file: add --data FILE.")
-        return []
-    if options["loss"] is None:
+        for name in reading:
+            raise InputError(f"--{name} describes a file: add --data FILE.")
+        return None
+    if (loss := reading.pop("loss", None)) is None:
         raise InputError("--data needs --loss, such as --loss log-wealth for price relatives.")
     from ..data import read
     from ..envs.env import BCOEnv
 
-    game = read(path, horizon=horizon, **options)
+    game = read(path, loss, horizon=horizon, **reading)
     typer.echo(game.summary)
-    env = BCOEnv(game.domain, game.losses, name=f"{path.name} {options['loss']}")
-    read_as = ", ".join(f"{name}={value}" for name, value in options.items() if value and name != "loss")
-    env.origin = f"{path.resolve()}#{read_as}"
-    return [env]
+    env = BCOEnv(game.domain, game.losses, name=f"{path.name} {loss}")
+    env.origin = f"{path.resolve()}#" + ", ".join(f"{name}={value}" for name, value in reading.items())
+    return env
 
 
 def _show_wealth(best_losses: list[float]) -> None:
@@ -144,3 +98,49 @@ def _show_wealth(best_losses: list[float]) -> None:
     if best_losses:
         wealth = Decimal(-best_losses[0]).exp()
         typer.echo(f"Wealth of the best fixed portfolio: {wealth:{'.2f' if wealth < 1e12 else '.2e'}}")
+
+
+@command(
+    agent=shared.AGENT,
+    env=shared.ENV,
+    seed=Option(int, "N", "The instance.", "0"),
+    horizon=shared.HORIZON,
+    output=Option(list[Path], "FILE", "A picture of the run (png, pdf, svg) or its plays (csv). Repeatable."),
+    figures=shared.FIGURES,
+    width=shared.WIDTH,
+    pieces=shared.PIECES,
+    **shared.RULES,
+)
+def play(agent: str = "auto", *, env: str = "BCO-Polytope-v0", **keywords: Any) -> None:
+    """Play one run in this process, print its figures, and draw or save what was played."""
+    from ..agent import Unsupported
+    from ..running.play import play
+
+    files, width = keywords.pop("output", ()), keywords.pop("width", "page")
+    for file in files:
+        if file.suffix.lower() not in _OUTPUTS:
+            raise unknown("output format", file.suffix, _OUTPUTS)
+        keywords["record"] = True
+    try:
+        run = play(env, agent, **keywords)
+    except Unsupported as reason:
+        typer.echo(f"{agent} declines {env}: {reason}.", err=True)
+        raise typer.Exit(1) from None
+    column = max(map(len, run.figures))
+    typer.echo("\n".join(f"{name:{column}}  {value:.6g}" for name, value in run.figures.items() if value == value))
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if file.suffix.lower() == ".csv":
+            run.table().to_csv(file)
+        else:
+            run.plot(width).savefig(file)
+
+
+@command(agent=shared.AGENT, envs=shared.ENVS._replace(shown="one of each kind"))
+def check(agent: str, **keywords: Any) -> None:
+    """Check an agent's interface, feasibility, reproducibility and use in workers, and its kernels' indices."""
+    from ..studies.check import check_agent
+
+    report = check_agent(agent, **keywords)
+    typer.echo(report)
+    raise typer.Exit(not report.ok)
