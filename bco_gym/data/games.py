@@ -8,7 +8,8 @@ import numpy as np
 from ..domains import Domain
 from ..inputs import InputError, unknown, whole_number
 from ..losses.base import Losses
-from ..losses.families import Linear, LogWealth
+from ..losses.families import Linear
+from ..losses.ridge import LogWealth
 from .cells import listed
 from .columns import DATES, choose, holds_words, set_aside
 from .domain_spec import domain_for

@@ -9,8 +9,8 @@ import numpy as np
 from ..domains import Ball
 from ..inputs import Array, InputError
 from ..losses.base import Losses
-from ..losses.families import Absolute, Hinge, Logistic, Squared
 from ..losses.hindsight import Comparator, Hindsight
+from ..losses.ridge import Absolute, Hinge, Logistic, Squared
 from ..losses.schedules.block import Draws
 from ..losses.sequence import LossSequence
 from .cells import GAPS, WORD_GAPS, quoted

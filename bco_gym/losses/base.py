@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Bound = Array | float
 
 
-class Bounds(NamedTuple):
+class Constants(NamedTuple):
     """Bounds over a domain, each a number or one a round."""
 
     low: Bound
@@ -74,7 +74,7 @@ class Family(Term, ABC):
     kind: int
 
     @abstractmethod
-    def constants(self, domain: Domain, *parameters: Spread) -> Bounds:
+    def constants(self, domain: Domain, *parameters: Spread) -> Constants:
         """Bounds that hold wherever the parameters lie within their spreads."""
 
 
@@ -86,5 +86,5 @@ class Offset(Family):
     def __init__(self, offsets: Schedule | ArrayLike) -> None:
         super().__init__(number_parameter("offsets", offsets))
 
-    def constants(self, domain: Domain, *parameters: Spread) -> Bounds:
-        return Bounds(parameters[0].low[0], parameters[0].high[0], 0.0)
+    def constants(self, domain: Domain, *parameters: Spread) -> Constants:
+        return Constants(parameters[0].low[0], parameters[0].high[0], 0.0)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..domains import Domain
 from ..inputs import MAX_HORIZON, Array, InputError, finite_array, positive, whole_number
-from .base import Bounds, Term
+from .base import Constants, Term
 from .families import Parameter
 
 _STEPS = [1e-8 * 4.7**power for power in range(10)]  # of finite differences, in rounded coordinates
@@ -50,7 +50,7 @@ class Function(Term):
         self.minimum = None if minimum is None else float(finite_array("minimum", minimum, 0))
         self.minimizer = None if minimizer is None else finite_array("minimizer", minimizer, 1)
         bound = positive("bound", bound, or_zero=True, or_infinite=True)
-        self.declared = Bounds(
+        self.declared = Constants(
             -bound,
             bound,
             positive("lipschitz", lipschitz, or_zero=True, or_infinite=True),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..domains.base import Domain, checked_domain
 from ..inputs import DEFAULT_HORIZON, MAX_HORIZON, Array, InputError, check_memory, finite_array, whole_number
 from ..rules import MAX_CONSTRAINTS
-from .base import Bounds, Family, Losses
+from .base import Constants, Family, Losses
 from .compiled import Terms, loss_values, write_curvature
 from .function import Function
 from .schedules.base import NO_CUTS, Rounds, Rows, Schedule, equal_cuts, joint_cuts
@@ -116,11 +116,11 @@ class LossSequence:
         numbers = self.horizon * sum(each.dim for each in counts)
         check_memory("The choices of a reactive adversary", numbers, "Give a shorter horizon.")
 
-    def _add_constants(self, placed: Iterable[Bounds]) -> Bounds:
+    def _add_constants(self, placed: Iterable[Constants]) -> Constants:
         weighted = [(weight, bounds) for (weight, _, _), bounds in zip(self.placed, placed)]
         weighted += [(weight, function.declared) for weight, function in self.functions]
-        fields = range(len(Bounds._fields))
-        return Bounds._make(sum(weight * bounds[field] for weight, bounds in weighted) for field in fields)
+        fields = range(len(Constants._fields))
+        return Constants._make(sum(weight * bounds[field] for weight, bounds in weighted) for field in fields)
 
     def _checked_pieces(self, asked: Any) -> int | tuple[int, ...]:
         pieces: int | tuple[int, ...]
@@ -197,11 +197,11 @@ class LossSequence:
         return values + [self.function_value(t, x) for x in points] if self.functions else values
 
 
-def _extremes(bounds: Bounds) -> Bounds:
+def _extremes(bounds: Constants) -> Constants:
     """One number for all rounds in place of one a round."""
     low, high, lipschitz, smoothness, convexity, weight = bounds
     extremes = np.min(low), np.max(high), np.max(lipschitz), np.max(smoothness), np.min(convexity), np.min(weight)
-    return Bounds(*map(float, extremes))
+    return Constants(*map(float, extremes))
 
 
 def _reactives(parameters: Iterable[Schedule]) -> list[Reactive]:

@@ -89,6 +89,12 @@ def test_an_id_keeps_its_loss_sequences(env_id):
     assert optima == pytest.approx(pinned_optima, abs=1e-6, rel=0)
 
 
+def test_released_ids_keep_their_fingerprints():
+    """Stored runs are recognised by them. They cover the modules, names and attributes of families and schedules."""
+    pinned = json.loads(PINNED.with_name("fingerprints.json").read_text())
+    assert {env: resolve_env(env).fingerprint() for env in pinned} == pinned
+
+
 @pytest.mark.parametrize("env_id", SYNTHETIC)
 def test_losses_are_convex_and_constants_are_valid_and_tight(env_id):
     env = gym.make(env_id, horizon=120, reveal_curvature=True)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,19 +55,17 @@ class Schedule(ABC):
 
     def dot(self, other: Schedule | ArrayLike) -> Schedule:
         """Each round's inner product, for targets that follow features."""
-        if (other := as_schedule(other)).dim != self.dim:
-            raise InputError(f"Cannot take the inner product of {self.dim} entries with {other.dim}.")
-        return Combined(1, _inner_products, Spread.dot, self, other)
+        return _Dot(self, as_schedule(other))
 
     def sign(self) -> Schedule:
         """±1, for labels."""
-        return Combined(self.dim, partial(np.copysign, 1.0), Spread.sign, self)
+        return _Sign(self)
 
     def __add__(self, other: Schedule | ArrayLike) -> Schedule:
-        return _entrywise(np.add, Spread.__add__, self, as_schedule(other))
+        return Sum(self, as_schedule(other))
 
     def __mul__(self, other: Schedule | ArrayLike) -> Schedule:
-        return _entrywise(np.multiply, Spread.__mul__, self, as_schedule(other))
+        return _Product(self, as_schedule(other))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -82,9 +79,7 @@ class Schedule(ABC):
         return -self + other
 
     def __rmatmul__(self, matrix: ArrayLike) -> Schedule:
-        if (rows := finite_array("matrix", matrix, 2)).shape[1] != self.dim:
-            raise InputError(f"A matrix of {rows.shape[1]} columns cannot map {self.dim} entries.")
-        return Combined(len(rows), partial(np.matmul, rows), partial(Spread.mapped, matrix=rows), self)
+        return _Mapped(finite_array("matrix", matrix, 2), self)
 
 
 def joint_cuts(schedules: Iterable[Schedule], draws: Draws) -> Rounds | None:
@@ -171,35 +166,71 @@ def as_schedule(value: Schedule | ArrayLike) -> Schedule:
     return Rows("a schedule's operand", array) if array.ndim == 2 else Constant(array)
 
 
-class Combined(Schedule):
-    """The same function of its parts in every round. `on_spreads` is that function in interval arithmetic."""
-
-    def __init__(
-        self, dim: int, on_values: Callable[..., Array], on_spreads: Callable[..., Spread], *parts: Schedule
-    ) -> None:
-        self.dim, self.on_values, self.on_spreads, self.parts = dim, on_values, on_spreads, parts
-
-    def values(self, block: Block) -> Array:
-        return self.on_values(*(block[part] for part in self.parts))
-
-    def write(self, out: Array, block: Block) -> None:
-        if isinstance(self.on_values, np.ufunc):
-            self.on_values(*(block[part] for part in self.parts), out=out)
-        else:
-            super().write(out, block)
-
-    def spread(self, horizon: int) -> Spread:
-        return self.on_spreads(*(part.spread(horizon) for part in self.parts))
+class _Combined(Schedule):
+    """The same function of its parts in every round."""
 
     def cuts(self, draws: Draws) -> Rounds | None:
         return joint_cuts(self.parts, draws)
 
 
-def _entrywise(on_values: np.ufunc, on_spreads: Callable[..., Spread], left: Schedule, right: Schedule) -> Schedule:
-    if left.dim != right.dim and 1 not in (left.dim, right.dim):
-        raise InputError(f"Cannot combine schedules of {left.dim} and {right.dim} entries.")
-    return Combined(max(left.dim, right.dim), on_values, on_spreads, left, right)
+class _Pair(_Combined):
+    def __init__(self, left: Schedule, right: Schedule) -> None:
+        if left.dim != right.dim and 1 not in (left.dim, right.dim):
+            raise InputError(f"Cannot combine schedules of {left.dim} and {right.dim} entries.")
+        self.parts, self.dim = (left, right), max(left.dim, right.dim)
 
 
-def _inner_products(left: Array, right: Array) -> Array:
-    return np.asarray((left * right).sum(axis=0, keepdims=True))
+class Sum(_Pair):
+    def values(self, block: Block) -> Array:
+        return block[self.parts[0]] + block[self.parts[1]]
+
+    def write(self, out: Array, block: Block) -> None:
+        np.add(block[self.parts[0]], block[self.parts[1]], out=out)
+
+    def spread(self, horizon: int) -> Spread:
+        return self.parts[0].spread(horizon) + self.parts[1].spread(horizon)
+
+
+class _Product(_Pair):
+    def values(self, block: Block) -> Array:
+        return block[self.parts[0]] * block[self.parts[1]]
+
+    def spread(self, horizon: int) -> Spread:
+        return self.parts[0].spread(horizon) * self.parts[1].spread(horizon)
+
+
+class _Dot(_Combined):
+    def __init__(self, left: Schedule, right: Schedule) -> None:
+        if left.dim != right.dim:
+            raise InputError(f"Cannot take the inner product of {left.dim} entries with {right.dim}.")
+        self.parts, self.dim = (left, right), 1
+
+    def values(self, block: Block) -> Array:
+        return np.asarray((block[self.parts[0]] * block[self.parts[1]]).sum(axis=0, keepdims=True))
+
+    def spread(self, horizon: int) -> Spread:
+        return self.parts[0].spread(horizon).dot(self.parts[1].spread(horizon))
+
+
+class _Sign(_Combined):
+    def __init__(self, part: Schedule) -> None:
+        self.parts, self.dim = (part,), part.dim
+
+    def values(self, block: Block) -> Array:
+        return np.copysign(1.0, block[self.parts[0]])
+
+    def spread(self, horizon: int) -> Spread:
+        return Spread.around(self.dim, 0.0, 1.0, self.dim**0.5)
+
+
+class _Mapped(_Combined):
+    def __init__(self, matrix: Array, part: Schedule) -> None:
+        if matrix.shape[1] != part.dim:
+            raise InputError(f"A matrix of {matrix.shape[1]} columns cannot map {part.dim} entries.")
+        self.matrix, self.parts, self.dim = matrix, (part,), len(matrix)
+
+    def values(self, block: Block) -> Array:
+        return self.matrix @ block[self.parts[0]]
+
+    def spread(self, horizon: int) -> Spread:
+        return self.parts[0].spread(horizon).mapped(self.matrix)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...inputs import MAX_DIM, Array, InputError, positive, whole_number
-from .base import Combined, Schedule
+from .base import Schedule, Sum
 from .block import Block
 from .spread import Spread
 
@@ -55,5 +55,5 @@ class Reactive(Schedule):
         counts = [self.times_added(part) for part in parameter.parts]
         if all(count == 0 for count in counts):
             return 0
-        added = isinstance(parameter, Combined) and parameter.on_values is np.add and parameter.dim == self.dim
+        added = isinstance(parameter, Sum) and parameter.dim == self.dim
         return sum(filter(None, counts)) if added and None not in counts else None

@@ -74,9 +74,6 @@ class Spread:
         half = self._along(other.middle) + other._along(self.middle) + self.radius * other.radius
         return Spread((self.middle * other.middle).sum(axis=0)[None], half[None], half)
 
-    def sign(self) -> Spread:
-        return Spread.around(len(self.middle), 0.0, 1.0, len(self.middle) ** 0.5)
-
     def _along(self, columns: Array) -> Array:
         return np.asarray(np.minimum((self.half * np.abs(columns)).sum(axis=0), self.radius * column_norms(columns)))
 

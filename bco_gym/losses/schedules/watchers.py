@@ -25,8 +25,8 @@ _LEAST_VARIANCE = 1e-12  # times a random lot for each coordinate, which breaks 
 _NUDGE = 1e-3  # decides where an ambush points if the plays are at the centre
 
 
-class Tactic(NamedTuple):
-    kind: int
+class Plan(NamedTuple):
+    tactic: int
     lure: float
     truth: float
     noise: float
@@ -35,7 +35,7 @@ class Tactic(NamedTuple):
 
 
 class Watch(NamedTuple):
-    tactic: Tactic
+    plan: Plan
     center: Array
     radius: float
     lots: Array
@@ -50,24 +50,24 @@ class Watch(NamedTuple):
 
 @kernel
 def choose(watch: Watch, out: Array) -> None:
-    tactic = watch.tactic
+    plan = watch.plan
     watch.rounds[0] += 1.0
-    loud = tactic.truth + math.copysign(tactic.noise, uniform(watch.stream) - 0.5)
-    if tactic.kind == ECHO:
-        fill(out, tactic.truth * dot(watch.aim, watch.play))
-    elif tactic.kind == BLIND_SPOT:
-        set_scaled(out, -tactic.lure, watch.aim)
+    loud = plan.truth + math.copysign(plan.noise, uniform(watch.stream) - 0.5)
+    if plan.tactic == ECHO:
+        fill(out, plan.truth * dot(watch.aim, watch.play))
+    elif plan.tactic == BLIND_SPOT:
+        set_scaled(out, -plan.lure, watch.aim)
         spot = least_explored(watch)
         if watch.variance[spot] * out.size < UNEXPLORED**2:
             fill(out, 0.0)
             out[spot] = math.copysign(1.0, watch.aim[spot]) * loud
     else:
-        set_scaled(out, loud if watch.loud[0] else -tactic.lure, watch.aim)
+        set_scaled(out, loud if watch.loud[0] else -plan.lure, watch.aim)
 
 
 @kernel
 def see(watch: Watch, x: Array) -> None:
-    gain = watch.tactic.gain
+    gain = watch.plan.gain
     set_sum(watch.play, x, -1.0, watch.center)
     set_scaled(watch.play, 1.0 / watch.radius, watch.play)
     spread = 0.0
@@ -76,10 +76,10 @@ def see(watch: Watch, x: Array) -> None:
         watch.mean[i] += gain * deviation
         watch.variance[i] += gain * (deviation * deviation + watch.lots[i] - watch.variance[i])
         spread += watch.variance[i]
-    if watch.tactic.kind == AMBUSH and not watch.loud[0]:
-        if watch.rounds[0] >= watch.tactic.patience * (EARLIEST if spread < SETTLED**2 else 1.0):
+    if watch.plan.tactic == AMBUSH and not watch.loud[0]:
+        if watch.rounds[0] >= watch.plan.patience * (EARLIEST if spread < SETTLED**2 else 1.0):
             spring(watch)
-    elif watch.tactic.kind == CHASE:
+    elif watch.plan.tactic == CHASE:
         watch.loud[0] = dot(watch.aim, watch.mean) > (ESCAPED if watch.loud[0] else CAUGHT)
 
 
@@ -102,13 +102,13 @@ def spring(watch: Watch) -> None:
 class Watcher(CompiledAdversary):
     kernels = (choose, see)
 
-    def __init__(self, rng: np.random.Generator, center: Array, radius: float, tactic: Tactic) -> None:
+    def __init__(self, rng: np.random.Generator, center: Array, radius: float, plan: Plan) -> None:
         stream, aim = new_stream(rng), np.zeros(center.size)
         sample_sphere(aim, stream)
         lots = _LEAST_VARIANCE * np.array([uniform(stream) for _ in aim])
         play, mean, variance = np.zeros((3, center.size))
-        loud = cell(tactic.kind == CHASE)
-        super().__init__(Watch(tactic, center.copy(), radius, lots, stream, aim, play, mean, variance, cell(), loud))
+        loud = cell(plan.tactic == CHASE)
+        super().__init__(Watch(plan, center.copy(), radius, lots, stream, aim, play, mean, variance, cell(), loud))
 
 
 class Watching(Reactive):
@@ -139,7 +139,7 @@ class Watching(Reactive):
         if tactic not in TACTICS:
             raise unknown("tactic", tactic, TACTICS)
         checked_domain(domain)
-        numbers = Tactic(
+        plan = Plan(
             TACTICS.index(tactic),
             positive("lure", lure, or_zero=True),
             positive("truth", truth, or_zero=True),
@@ -149,7 +149,5 @@ class Watching(Reactive):
         )
         # Libraries differ in the last bits, and an id has one fingerprint on every machine.
         center, radius = domain.center.round(12) + 0.0, round(domain.radius + 1e-9, 10)
-        watcher = partial(Watcher, center=center, radius=radius, tactic=numbers)
-        super().__init__(
-            watcher, 1 if numbers.kind == ECHO else domain.dim, max(numbers.lure, numbers.truth + numbers.noise)
-        )
+        watcher = partial(Watcher, center=center, radius=radius, plan=plan)
+        super().__init__(watcher, 1 if plan.tactic == ECHO else domain.dim, max(plan.lure, plan.truth + plan.noise))
