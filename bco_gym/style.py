@@ -7,6 +7,8 @@ with styled():
 
 import math
 import textwrap
+import warnings
+from collections.abc import Sequence
 from io import BytesIO
 from typing import Any, Self
 
@@ -115,18 +117,25 @@ class PrintFigure(Figure):
         with styled():
             super().savefig(*arguments, **keywords)
 
-    def legend_above(self, keys: list[Artist], labels: list[str]) -> None:
+    def legend_above(self, keys: Sequence[Artist]) -> None:
         """In as many columns as fit. The figure grows to hold it, so that the panels keep their size."""
-        handle = SETTINGS["legend.handlelength"]
+        handle, labels = SETTINGS["legend.handlelength"], [str(key.get_label()) for key in keys]
         room = self.get_figwidth() / CHARACTER_WIDTH / (max(map(len, labels), default=0) + 2 * handle + KEY_CHARACTERS)
         rows = math.ceil(len(keys) / max(1, int(room))) or 1
         self.legend(keys, labels, loc="outside upper center", ncols=math.ceil(len(keys) / rows))
         self.set_figheight(self.get_figheight() + 0.16 * rows + 0.1)
 
-    def _repr_png_(self) -> bytes:
+    def image(self, format: str, **keywords: Any) -> bytes:
+        """The contents of its file."""
         buffer = BytesIO()
-        self.savefig(buffer, format="png", dpi=130)
+        with warnings.catch_warnings():
+            if format == "svg":  # its text is set by the browser, which has more fonts
+                warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.savefig(buffer, format=format, **keywords)
         return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.image("png", dpi=130)
 
 
 def inches(width: str | float) -> float:

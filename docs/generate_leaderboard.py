@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bco_gym
 from bco_gym.envs.catalogue import CATALOGUE
-from bco_gym.report.cells import ratio
+from bco_gym.report.numbers import ratio
 
 DOCS = Path(__file__).parent
 README = DOCS.parent / "README.md"

@@ -87,13 +87,13 @@ def _grid(texts: list[str]) -> dict[str, list[Any]]:
 )
 def sweep(*, over: dict[str, list[Any]], out: Path = Path("sweep"), per_round: bool = False, **keywords: Any) -> None:
     """Show regret against any arguments of the environment or the agents. Run it again to resume."""
+    from ..report.chart import PlotOptions
     from ..report.formats import IMAGE_FORMATS, format_of
-    from ..report.look import Look
     from ..studies.sweeps import sweep
 
     file = keywords.pop("plot", out / "sweep.png")
     look = {name: keywords.pop(name) for name in shared.HOW_TO_PLOT if name in keywords}
-    Look(**look)  # this line and the next refuse a mistake before any run
+    PlotOptions(**look)  # this line and the next refuse a mistake before any run
     drawn = {path: format_of(path) in IMAGE_FORMATS for path in keywords.pop("output", ())}
     study = sweep(keywords.pop("agents", "auto"), over=over, out=out, **keywords)
     typer.echo(study.render(per_round=per_round), nl=False)

@@ -1,25 +1,19 @@
 """The formats in which tables and figures are written."""
 
-from __future__ import annotations
-
-import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..inputs import InputError, unknown
 from ..storing.store import FILE_NAME
-from . import tables
-from .cells import Sheet, printable
 from .latex import latex
+from .names import printable
+from .tables import Table, markdown, plain
 
-if TYPE_CHECKING:
-    from ..style import PrintFigure
-
-SHEET_FORMATS = ("table", "markdown", "latex")
-TEXT_FORMATS = (*SHEET_FORMATS, "csv", "json", "html")
+TABLE_FORMATS = ("table", "markdown", "latex")
+TEXT_FORMATS = (*TABLE_FORMATS, "csv", "json", "html")
 IMAGE_FORMATS = ("png", "pdf", "svg")
 SUFFIXES = {"txt": "table", "md": "markdown", "tex": "latex"}
 
@@ -29,18 +23,6 @@ def check_text_format(format: str) -> None:
         raise InputError(f"A {format} figure needs a file: give --output FILE, or call save.")
     if format not in TEXT_FORMATS:
         raise unknown("format", format, TEXT_FORMATS + IMAGE_FORMATS)
-
-
-def lay_out(sheets: list[Sheet], format: str, label: str | None = None) -> str:
-    """In one of `SHEET_FORMATS`."""
-    return (
-        latex(sheets, label) if format == "latex" else (tables.plain if format == "table" else tables.markdown)(sheets)
-    )
-
-
-def captioned(sheets: list[Sheet], caption: str | None) -> list[Sheet]:
-    prefix = f"{printable(caption).rstrip('. ')}. " if caption else ""
-    return [sheet._replace(title=prefix + sheet.title) for sheet in sheets]
 
 
 def format_of(file: str | PathLike[str], format: str | None = None) -> str:
@@ -55,18 +37,39 @@ def format_of(file: str | PathLike[str], format: str | None = None) -> str:
     return format
 
 
-def save(
-    file: str | PathLike[str], format: str | None, render: Callable[[str], str], plot: Callable[[], PrintFigure]
-) -> None:
-    format = format_of(file, format)
-    contents = image(plot(), format) if format in IMAGE_FORMATS else render(format).encode()
-    Path(file).write_bytes(contents)
+def lay_out(tables: list[Table], format: str, label: str | None) -> str:
+    """In one of `TABLE_FORMATS`."""
+    return latex(tables, label) if format == "latex" else plain(tables) if format == "table" else markdown(tables)
 
 
-def image(figure: PrintFigure, format: str) -> bytes:
-    buffer = BytesIO()
-    with warnings.catch_warnings():
-        if format == "svg":  # its text is set by the browser, which has more fonts
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=format)
-    return buffer.getvalue()
+def captioned(table: Table, caption: str | None) -> Table:
+    return table._replace(title=f"{printable(caption).rstrip('. ')}. {table.title}") if caption else table
+
+
+class Report(ABC):
+    """What has tables and a figure."""
+
+    render: Callable[..., str]
+    plot: Callable[..., Any]
+
+    @abstractmethod
+    def _tables(self) -> list[Table]: ...
+
+    def save(self, file: str | PathLike[str], format: str | None = None, **options: Any) -> None:
+        """Write what `render` gives or, as "png", "pdf" or "svg", what `plot` does. It takes their options.
+
+        By default, the suffix says which format.
+        """
+        if (format := format_of(file, format)) in IMAGE_FORMATS:
+            Path(file).write_bytes(self.plot(**options).image(format))
+        else:
+            options.pop("figure", None)
+            Path(file).write_bytes(self.render(format, **options).encode())
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_html_(self) -> str:
+        from .page import notebook
+
+        return notebook(self._tables())

@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 from ..inputs import InputError
-from .cells import WIDE_KINDS, Cell, Sheet, printable
+from .names import printable
+from .tables import WIDE_KINDS, Cell, Table
 
 LINE_CHARACTERS = 78  # of \footnotesize, across the article class's text
 FLOAT_ROWS = 40  # a longer float would run off the page
@@ -40,22 +41,22 @@ _GREEK = {
 }
 
 
-def latex(sheets: list[Sheet], label: str | None = None) -> str:
-    """A float for each sheet, or several for a long one. Labels after the first end in -2, -3 and so on."""
+def latex(tables: list[Table], label: str | None = None) -> str:
+    """A float for each table, or several for a long one. Labels after the first end in -2, -3 and so on."""
     if label is not None and not re.fullmatch(r"[\w:./+-]+", label, flags=re.ASCII):
         raise InputError(f"A label is made of letters, digits and _:./+-, as in tab:results, and not {label!r}.")
     lines, labels = [r"% Needs \usepackage{booktabs}."], list[str]()
-    for sheet in sheets:
-        floats = _floats(sheet)
-        unranked = [f"Not ranked: {agent}: {reason.rstrip('.')}." for agent, reason in sheet.unranked]
+    for table in tables:
+        floats = _floats(table)
+        unranked = [f"Not ranked: {line.rstrip('.')}." for line in table.unranked]
         for number, tabulars in enumerate(floats, start=1):
-            labels.append(label or f"tab:{sheet.kind}")
+            labels.append(label or f"tab:{table.kind}")
             repeats = labels.count(labels[-1])
-            notes = filter(None, [*unranked, " ".join(sheet.notes)]) if number == len(floats) else []
+            notes = filter(None, [*unranked, " ".join(table.notes)]) if number == len(floats) else []
             lines += [
                 r"\begin{table}",
-                rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{5 if sheet.kind in WIDE_KINDS else 3}pt}}",
-                rf"\caption{{{escape(sheet.title + ' (continued)' * (number > 1))}}}",
+                rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{5 if table.kind in WIDE_KINDS else 3}pt}}",
+                rf"\caption{{{escape(table.title + ' (continued)' * (number > 1))}}}",
                 rf"\label{{{labels[-1]}{f'-{repeats}' * (repeats > 1)}}}",
                 *(line for tabular in tabulars for line in _tabular(tabular)),
                 *(rf"{{\raggedright {escape(note)}\par}}" for note in notes),
@@ -64,23 +65,22 @@ def latex(sheets: list[Sheet], label: str | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _floats(sheet: Sheet) -> list[list[Sheet]]:
+def _floats(table: Table) -> list[list[Table]]:
     """The tabulars of each float."""
-    rows = list(sheet.rows.items())
-    pages = [sheet._replace(rows=dict(rows[at : at + FLOAT_ROWS])) for at in range(0, len(rows), FLOAT_ROWS)]
+    agents = table.agents
+    pages = [table._replace(agents=agents[at : at + FLOAT_ROWS]) for at in range(0, len(agents), FLOAT_ROWS)]
     tabulars = [part for page in pages for part in page.split(LINE_CHARACTERS)]
-    together = max(1, FLOAT_ROWS // (len(rows) + RULE_ROWS))
+    together = max(1, FLOAT_ROWS // (len(agents) + RULE_ROWS))
     return [tabulars[at : at + together] for at in range(0, len(tabulars), together)] or [[]]
 
 
-def _tabular(sheet: Sheet) -> list[str]:
-    columns = "".join("l" if index == sheet.name_column else "r" for index in range(len(sheet.headings)))
+def _tabular(table: Table) -> list[str]:
     return [
-        rf"\smallskip\begin{{tabular}}{{{columns}}}",
+        rf"\smallskip\begin{{tabular}}{{{''.join(table.aligned('l', 'r'))}}}",
         r"\toprule",
-        " & ".join(map(escape, sheet.headings)) + r" \\",
+        " & ".join(map(escape, table.headings)) + r" \\",
         r"\midrule",
-        *(" & ".join(map(_cell, row)) + r" \\" for row in sheet.rows.values()),
+        *(" & ".join(map(_cell, row)) + r" \\" for row in table.rows),
         r"\bottomrule",
         r"\end{tabular}\par\smallskip",
     ]

@@ -17,7 +17,7 @@ function follow(row) {
   const badge = document.querySelector("aside");
   badge.hidden = again;
   if (again) return;
-  badge.textContent = `Following ${(row.querySelector(".name") ?? row.cells[0]).textContent}`;
+  badge.textContent = `Following ${row.querySelector(".name").textContent}`;
   const agent = row.dataset.agent;
   for (const element of row.closest("section").querySelectorAll(`[data-agent="${agent}"], [id^="agent-${agent}-"]`)) {
     element.classList.add("followed");
@@ -33,5 +33,5 @@ function activate(selector, action) {
   }
 }
 
-activate(".sortable th", sortBy);
+activate("th", sortBy);
 activate("tr[data-agent]", follow);

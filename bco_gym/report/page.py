@@ -1,7 +1,7 @@
-"""Results as HTML: one page that needs no other file or network, and a plain table for notebooks."""
+"""Results as HTML: one page that needs no other file or network, and plain tables for notebooks."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
@@ -11,15 +11,94 @@ from ..scoring.board import Board
 from ..scoring.comparisons import TRACK_PARTS
 from ..scoring.overview import overview
 from ..style import HEAT, HEAT_SCALE, PrintFigure
-from . import figures, sheets
-from .cells import Sheet, number
-from .focus import placing_agents, shown_agents
-from .formats import image
-from .look import Look
-from .palette import Palette, agent_id
+from . import figures
+from .chart import Chart, PlotOptions, agent_id
+from .leaderboards import BoardTables, side_by_side
+from .numbers import number
+from .tables import Cell, Table
 
 HEAD_TO_HEAD = 12  # the table grows as the square of this
-LOOK = Look(width=8.5, everyone=True)
+EVERYONE = PlotOptions(width=8.5, everyone=True)
+FEW = replace(EVERYONE, everyone=False, bounds=False)
+PROFILES = "The share of runs with at most a given regret. Higher and further left is better."
+FRONTIER = "The dashed line joins the agents that no other beats on both score and time."
+ODDS = (
+    "How often the row's agent has less regret than the column's on the same instance. Bold where the 95% interval "
+    "of their paired difference excludes zero; point at a cell to see it."
+)
+
+
+class Block(NamedTuple):
+    """A part of a page. All but the first of a section are folded away."""
+
+    title: str
+    table: Table | None = None
+    figure: PrintFigure | None = None
+    note: str = ""
+
+
+def page(boards: list[Board], questions: dict[str, Board], provenance: list[dict[str, Any]]) -> str:
+    """It opens on the user's agents, the few that place them and their curves. The rest is folded away."""
+    # The continuous track's figures already show its two halves.
+    halves = TRACK_PARTS["continuous"] if any(board.track == "continuous" for board in boards) else ()
+    rest = []
+    if len(questions) > 1:
+        table, both = side_by_side(questions, EVERYONE), overview(questions)[["standard", "adversarial"]].dropna()
+        rest.append(Block(table.title, table, None if both.empty else figures.tradeoff(questions, EVERYONE)))
+    tables = [BoardTables(board, EVERYONE).leaderboard() for board in boards if board.track in halves]
+    rest += [Block(table.title, table) for table in tables]
+    sections = [_section(board) for board in boards if board.track not in halves]
+    return _templates.get_template("page.html.j2").render(sections=sections, rest=rest, provenance=provenance)
+
+
+def sweep_page(table: Table, figure: PrintFigure | None) -> str:
+    section = "sweep", None, [Block(table.title, table, figure)]
+    return _templates.get_template("page.html.j2").render(sections=[section], rest=[], provenance=None)
+
+
+def notebook(tables: list[Table]) -> str:
+    return _templates.get_template("tables.html.j2").render(tables=tables)
+
+
+def _section(board: Board) -> tuple[str, Chart, list[Block]]:
+    """Its name, its agents' colours, and its blocks."""
+    chart, tables = Chart.of_board(board, EVERYONE.shown(board), EVERYONE), BoardTables(board, EVERYONE)
+    summary = BoardTables(board, FEW).summary()
+    opening = figures.draw([board], None, FEW) if figures.can_draw(board, "means", FEW) else None
+    blocks = [Block(summary.title, summary, opening), Block("The full leaderboard", tables.leaderboard())]
+    if (by_env := tables.by_env()).agents:
+        note = by_env.notes[0] + " Blue is good; red is no better than standing still." * bool(board.ranked)
+        blocks.append(Block("Each environment", by_env._replace(notes=[], unranked=[]), note=note))
+    if board.ranked:
+        blocks.append(Block("Performance profiles", None, figures.draw([board], "profile", EVERYONE), PROFILES))
+        blocks.append(Block("Regret against compute", None, figures.draw([board], "compute", EVERYONE), FRONTIER))
+    if len((odds := _head_to_head(tables, chart)).agents) > 1:
+        blocks.append(Block(odds.title, odds, note=ODDS))
+    return board.comparison.title, chart, blocks
+
+
+def _head_to_head(tables: BoardTables, chart: Chart) -> Table:
+    """Among the coloured agents and the best of the others."""
+    board = tables.board
+    ranked = [agent for agent in chart.labels if agent in board.ranked]
+    chosen = sorted(ranked, key=lambda agent: agent not in chart.pens)[:HEAD_TO_HEAD]
+    rivals = {agent: place for place, agent in enumerate((each for each in ranked if each in chosen), start=1)}
+
+    def odds(first: str, second: str) -> Cell:
+        difference, low, high, chance = board.compare(first, second)
+        tooltip = f"difference from {second}: {number(difference)} ({number(low)} to {number(high)})"
+        return Cell(f"{number(100 * chance, 0)}%", chance, low > 0 or high < 0, 1.05 * (1 - chance), tooltip)
+
+    names = {agent: Cell(f"{place}. {tables.names[agent].text}", f"{place:02}") for agent, place in rivals.items()}
+    columns = [(str(rivals[other]), {one: odds(one, other) for one in rivals if one != other}) for other in rivals]
+    return Table("pairs", "Head to head", list(rivals), [("agent", names), *columns], [])
+
+
+def _svg(figure: PrintFigure) -> Markup:
+    """Matplotlib has escaped the names in it."""
+    document = figure.image("svg").decode()
+    return Markup(document[document.index("<svg") :])
+
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."),
@@ -28,59 +107,4 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_templates.filters |= {
-    "number": number,
-    "heat": lambda value: to_hex(HEAT(HEAT_SCALE(value))),
-    "agent_id": agent_id,
-}
-
-
-def page(boards: list[Board], questions: dict[str, Board], provenance: list[dict[str, Any]]) -> str:
-    """It opens on the user's agents, the few that place them and their curves. The rest is folded away."""
-    # The continuous track's figures already show its two halves.
-    halves = TRACK_PARTS["continuous"] if any(board.track == "continuous" for board in boards) else ()
-    both_tracks = not overview(questions)[["standard", "adversarial"]].dropna().empty
-    return _templates.get_template("page.html.j2").render(
-        overview=sheets.side_by_side(questions, everyone=True) if len(questions) > 1 else None,
-        tradeoff=_svg(figures.tradeoff(questions, LOOK)) if both_tracks else None,
-        sections=[_section(board) for board in boards if board.track not in halves],
-        halves=[sheets.leaderboard(board, everyone=True) for board in boards if board.track in halves],
-        provenance=provenance,
-    )
-
-
-def sweep_page(sheet: Sheet, figure: PrintFigure | None) -> str:
-    return _templates.get_template("sweep.html.j2").render(sheet=sheet, figure=figure and _svg(figure))
-
-
-def notebook(tables: list[Sheet]) -> str:
-    return _templates.get_template("notebook.html.j2").render(sheets=tables)
-
-
-def _section(board: Board) -> dict[str, Any]:
-    palette, kinds = Palette.of_board(board, shown_agents(board, everyone=True)), figures.available(board)
-    opening = replace(LOOK, everyone=False, bounds=False, only=placing_agents(board))
-    return {
-        "board": board,
-        "palette": palette,
-        "summary": sheets.summary(board),
-        "opening": _svg(figures.draw([board], None, opening)) if "means" in kinds else None,
-        "sheet": sheets.leaderboard(board, everyone=True),
-        "by_env": sheets.by_env(board, everyone=True),
-        "head_to_head": _head_to_head(board, palette),
-        "figures": {name: _svg(figures.draw([board], name, LOOK)) for name in ("profile", "compute") if name in kinds},
-    }
-
-
-def _head_to_head(board: Board, palette: Palette) -> dict[str, list[Any]]:
-    """Among the coloured agents and the best of the others."""
-    ranked = [agent for agent in palette.agents if agent in board.ranked]
-    chosen = sorted(ranked, key=lambda agent: agent not in palette.pens)[:HEAD_TO_HEAD]
-    rivals = [agent for agent in ranked if agent in chosen]
-    return {first: [board.compare(first, second) for second in rivals] for first in rivals}
-
-
-def _svg(figure: PrintFigure) -> Markup:
-    """Matplotlib has escaped the names in it."""
-    document = image(figure, "svg").decode()
-    return Markup(document[document.index("<svg") :])
+_templates.filters |= {"heat": lambda value: to_hex(HEAT(HEAT_SCALE(value))), "agent_id": agent_id, "svg": _svg}

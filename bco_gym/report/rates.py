@@ -3,19 +3,14 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
-from matplotlib.lines import Line2D
 
-from ..scoring.comparisons import rule_phrases
-from ..style import PrintFigure, literal, styled
-from .cells import printable
-from .look import Look
+from ..style import PrintFigure
+from .chart import PlotOptions
+from .lines import draw_lines
 from .names import Names, checked_names, game_name
-from .palette import Palette
-from .panels import differing_rules
 from .sweeps import Sweep
-from .trends import Trend, draw_trends, shows_bound
 
 AXIS_NAMES = {"horizon": "horizon T", "dim": "dimension d"}
 
@@ -59,53 +54,16 @@ class Rates:
 def plot(*studies: Rates, width: str | float = "page", bounds: bool = True, names: Names = None) -> PrintFigure:
     """Mean regrets with 95% intervals, their exponents, and the theorems' bounds.
 
-    Each study has a panel, but those of one environment under different rules share one.
+    Each environment has a panel, which studies under different rules share as they do in `Results.plot`.
     """
-    groups: list[list[Rates]] = []
+    series = []
     for study in studies:
-        if (group := next((group for group in groups if all(_pair(study, each) for each in group)), None)) is None:
-            groups.append(group := [])
-        group.append(study)
-    trends, lines = zip(*map(_trend, groups))
-    everyone = pd.concat(lines)
-    palette = Palette(everyone[~everyone.index.duplicated()], [], checked_names(names, everyone["agent"]), most=None)
-    look = Look(width, "xy", bounds)
-    with styled():
-        figure, grid = draw_trends(list(trends), palette, look)
-        for axes, own, group in zip(grid, lines, groups):
-            keys: list[Artist] = [Line2D([], [], **palette.pens[line]) for line in own.index]
-            powers = ["" if math.isnan(power) else f": {power:.2f}" for power in own["exponent"]]
-            labels = [palette.labels[line] + power for line, power in zip(own.index, powers)]
-            if len(groups) == 1:
-                figure.legend_above(keys, labels)
-            else:
-                axes.legend(keys, labels, fontsize=5.5, loc="upper left")
-            axes.set_ylabel(literal(printable(group[0].sweep.metric.noun)))
-        notes = [
-            look.summary(study.sweep.samples.shape[1] for study in studies),
-            "After each name is its fitted exponent.",
-        ]
-        palette.footnote(
-            figure, palette.agents, *notes, *["Thin lines are the theorems' bounds."] * any(map(shows_bound, grid))
-        )
-    return figure
-
-
-def _pair(one: Rates, other: Rates) -> bool:
-    """Whether they differ only in their rules."""
-    games = {(game_name(each.env, each.sweep.fixed_rules), each.against, each.sweep.metric) for each in (one, other)}
-    return len(games) == 1 and one.sweep.fixed_rules != other.sweep.fixed_rules
-
-
-def _trend(group: list[Rates]) -> tuple[Trend, pd.DataFrame]:
-    """A panel, and a row for each of its lines."""
-    varied = sorted(differing_rules(study.sweep.fixed_rules for study in group))
-    points, lines = [], []
-    for study in group:
-        own, table = study.sweep.lines(varied), study.points.reset_index(names=["agent", "x"])
-        mean, margin = table["regret"].where(table["regret"] > 0), table["margin"]
-        points.append(table.assign(line=own.index, middle=mean, low=mean - margin, high=mean + margin))
-        lines.append(own[~own.index.duplicated()].join(study.table["exponent"], on="agent"))
-    common = {rule: value for rule, value in study.sweep.fixed_rules.items() if rule not in varied}
-    title = ", ".join([game_name(study.env, study.sweep.fixed_rules), *rule_phrases(common)])
-    return Trend(title, AXIS_NAMES[study.against], pd.concat(points, ignore_index=True)), pd.concat(lines)
+        rules = study.sweep.fixed_rules
+        for each in study.sweep.series():
+            power = study.table["exponent"][each.agent]
+            each = each._replace(game=game_name(study.env, rules), rules=rules, against=AXIS_NAMES[study.against])
+            samples = np.where(each.samples.mean(axis=1, keepdims=True) > 0, each.samples, np.nan)
+            series.append(each._replace(samples=samples, remark=": –" if math.isnan(power) else f": {power:.2f}"))
+    names = checked_names(names, (each.agent for each in series))
+    options = PlotOptions(width=width, log="xy", bounds=bounds, names=names)
+    return draw_lines(series, options, notes=["After each name is its fitted exponent."], most=None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import textwrap
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -24,18 +24,19 @@ from ..storing.frames import Frames, to_frames
 from ..storing.matching import current
 from ..storing.records import Records
 from ..storing.store import Store
-from . import exports, formats, sheets, tables
-from .cells import Sheet
-from .names import Names, checked_names, naming
+from . import exports, formats
+from .leaderboards import BoardTables, side_by_side
+from .names import AgentOptions, Names, checked_names
+from .tables import Table, show
 
 if TYPE_CHECKING:
     from ..style import PrintFigure
-    from .look import Band
+    from .chart import Band
 
 TABLES = ("leaderboard", "envs", "overview")
 
 
-class Results:
+class Results(formats.Report):
     """A set of runs.
 
     Methods choose among its comparisons by `track` and by rules, such as `queries=2` or `noise=0.1`. One that gives
@@ -171,16 +172,16 @@ class Results:
             names: What to call some of the agents, such as {"fkm": "Flaxman et al."}.
         """
         from . import figures
-        from .look import Look
+        from .chart import PlotOptions
 
-        look = Look(width, log, bounds, everyone or self._handpicked, band, self._checked(names))
+        options = PlotOptions(width=width, log=log, bounds=bounds, band=band, **self._agents(everyone, names))
         if figure == "tradeoff":
-            return figures.tradeoff(overview_boards(self._frames, rules), look, self._metric(metric))
-        return figures.draw(self._boards(track, metric, rules, per_round=per_round), figure, look)
+            return figures.tradeoff(overview_boards(self._frames, rules), options, self._metric(metric))
+        return figures.draw(self._boards(track, metric, rules, per_round=per_round), figure, options)
 
     def show(self, track: str | None = None, **options: Any) -> None:
         """Print the leaderboards. The options are those of `render`."""
-        tables.show(self._sheets(track, **options), Console(force_jupyter=False))
+        show(self._tables(track, **options), Console(force_jupyter=False))
 
     def render(
         self,
@@ -211,9 +212,9 @@ class Results:
         formats.check_text_format(format)
         if table not in TABLES:
             raise unknown("table", table, TABLES)
-        if format in formats.SHEET_FORMATS:
+        if format in formats.TABLE_FORMATS:
             shown: dict[str, Any] = {"table": table, "metric": metric, "per_round": per_round, "everyone": everyone}
-            chosen = self._sheets(track, format, caption=caption, names=names, **shown, **rules)
+            chosen = self._tables(track, format == "latex", caption=caption, names=names, **shown, **rules)
             return formats.lay_out(chosen, format, label)
         boards = self._boards(track, metric, rules, halves=True, per_round=per_round)
         questions = overview_boards(self._frames, rules)
@@ -224,23 +225,6 @@ class Results:
         from .page import page
 
         return page(boards, questions if track is None else {}, self.provenance)
-
-    def save(
-        self, file: str | PathLike[str], format: str | None = None, *, figure: str | None = None, **options: Any
-    ) -> None:
-        """Write what `render` gives or, as "png", "pdf" or "svg", what `plot` does. It takes their options.
-
-        By default, the suffix says which format.
-        """
-        formats.save(file, format, partial(self.render, **options), partial(self.plot, figure, **options))
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        from .page import notebook
-
-        return notebook(self._sheets(None))
 
     @cached_property
     def _frames(self) -> Frames:
@@ -258,13 +242,14 @@ class Results:
         chosen = self._metric(metric)._replace(per_round=per_round)
         return [Board(self._frames, each, chosen) for each in comparisons(self._frames, track, rules, halves=halves)]
 
-    def _checked(self, names: Names) -> Names:
-        return checked_names(names, self._frames.agents.index)
+    def _agents(self, everyone: bool, names: Names) -> dict[str, Any]:
+        names = checked_names(names, self._frames.agents.index)
+        return {"everyone": everyone or self._handpicked or None, "names": names}
 
-    def _sheets(
+    def _tables(
         self,
-        track: str | None,
-        format: str = "table",
+        track: str | None = None,
+        typeset: bool = False,
         /,
         *,
         table: str = "leaderboard",
@@ -274,22 +259,22 @@ class Results:
         caption: str | None = None,
         names: Names = None,
         **rules: Any,
-    ) -> list[Sheet]:
-        boards, everyone = self._boards(track, metric, rules, per_round=per_round), everyone or self._handpicked
-        called = naming(format, self._checked(names))
+    ) -> list[Table]:
+        boards = self._boards(track, metric, rules, per_round=per_round)
+        options = AgentOptions(typeset=typeset, **self._agents(everyone, names))
         if table == "leaderboard":
             tracks = {board.track for board in boards}.intersection(track for track, _ in QUESTIONS.values())
             questions = overview_boards(self._frames, rules) if metric == "static" and len(tracks) > 1 else {}
-            chosen = [sheets.side_by_side(questions, everyone, called)] if len(questions) > 1 else []
-            for board in boards:
-                chosen += [sheets.leaderboard(board, everyone, called), *sheets.supplements(board, everyone, called)]
+            chosen = [side_by_side(questions, options)] if len(questions) > 1 else []
+            for each in (BoardTables(board, options) for board in boards):
+                chosen += [each.leaderboard(), *each.supplements()]
         elif table == "envs":
-            chosen = [sheets.by_env(board, everyone, called) for board in boards]
+            chosen = [BoardTables(board, options).by_env() for board in boards]
         elif table == "overview":
-            chosen = [sheets.side_by_side(overview_boards(self._frames, rules), everyone, called)]
+            chosen = [side_by_side(overview_boards(self._frames, rules), options)]
         else:
             raise unknown("table", table, TABLES)
-        return formats.captioned(chosen, caption)
+        return [formats.captioned(each, caption) for each in chosen]
 
 
 def _keys(kind: str, frame: pd.DataFrame, names: Iterable[str] | None) -> set[str]:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, replace
-from functools import partial
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ..calls import NESTED
@@ -17,20 +14,20 @@ from ..scoring.comparisons import rule_phrases
 from ..scoring.metrics import Metric
 from ..scoring.statistics import do_not_differ, tied_with_best
 from . import exports, formats
-from .cells import BLANK, Cell, Sheet, counted, mark_notes, marked, plus_minus, printable
-from .names import Names, Naming, checked_names, game_name, naming
+from .leaderboards import BOLD, NO_SPREAD
+from .names import AgentOptions, Marks, Names, checked_names, game_name, mark_notes, marked, printable
+from .numbers import counted, plus_minus
 from .results import Results
-from .sheets import BOLD, NO_SPREAD
+from .tables import Cell, Table
 
 if TYPE_CHECKING:
     from ..style import PrintFigure
-    from .look import Band
+    from .chart import Band
+    from .lines import Series
 
-LOG_SPAN = 20  # values that span this ratio get a logarithmic axis
 
-
-@dataclass(frozen=True, eq=False)
-class Sweep:
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(formats.Report):
     """The result of `sweep`.
 
     Attributes:
@@ -78,36 +75,16 @@ class Sweep:
         Numbers of queries share a panel. The options are those of `Results.plot`, but by default the x axis is
         logarithmic if its values call for it, and `log=""` prevents that.
         """
-        from matplotlib.lines import Line2D
+        from .chart import PlotOptions
+        from .lines import draw_lines
 
-        from ..style import INK, literal, styled
-        from .look import Look
-        from .palette import Palette
-        from .trends import BOUND_STYLE, Trend, draw_trends, is_numeric, shows_bound
-
-        study, (first, *others) = self._divided(per_round), self.keys
-        table, x = study.table, self.table[first]
-        if table[self.metric.figure].isna().all():
-            raise InputError(f"There is nothing to draw. {table['agent'][0]}: {table['note'][0]}")
-        if log is None:
-            log = "x" if is_numeric(x) and x.min() >= 0 and LOG_SPAN * x[x > 0].min() <= x.max() else ""
-        look = Look(width, log, bounds, band=band, names=checked_names(names, table["agent"]))
-        lines = self.lines(["queries"] if "queries" in others else [])
-        middle, low, high = look.summarise(study.samples.to_numpy())
-        points = table[["bound"]].assign(line=lines.index, x=x, middle=middle, low=low, high=high)
-        titles = self._settings([key for key in others if key != "queries"]).replace("", self._subject())
-        trends = [Trend(str(title), _in_words(first), part) for title, part in points.groupby(titles, sort=False)]
-        drawn = lines[~np.isnan(middle)]
-        palette = Palette(drawn[~drawn.index.duplicated()], [], names)
-        with styled():
-            figure, grid = draw_trends(trends, palette, look, shared=True)
-            for axes in grid[:: figure.columns]:
-                axes.set_ylabel(literal(printable(study.metric.quantity)))
-            bound = Line2D([], [], color=INK, label="thin: its bound", **BOUND_STYLE)
-            palette.legend(figure, *[bound] * any(map(shows_bound, grid)))
-            subject = [f"{self._subject()}."] * (len(trends) > 1 or trends[0].title != self._subject())
-            palette.footnote(figure, palette.agents, *subject, look.summary([self.samples.shape[1]]))
-        return figure
+        names = checked_names(names, self.table["agent"])
+        options = PlotOptions(width=width, log=log, bounds=bounds, band=band, names=names)
+        series = [each for each in self._divided(per_round).series() if pd.notna(each.samples).all(axis=1).any()]
+        if not series:
+            raise InputError(f"There is nothing to draw. {self.table['agent'][0]}: {self.table['note'][0]}")
+        subject = [f"{self._subject()}."] * (series[0].game != self._subject())
+        return draw_lines(series, options, shared=True, notes=subject)
 
     def render(
         self,
@@ -128,45 +105,38 @@ class Sweep:
             rows = [row | {"samples": own} for row, own in zip(rows, exports.json_rows(study.samples))]
             described = {"env": self.env, "metric": self.metric.name, "per_round": per_round, "keys": self.keys}
             return json.dumps(described | {"rows": rows}, allow_nan=False, default=repr) + "\n"
-        sheets = formats.captioned([study._sheet(naming(format, checked_names(names, self.table["agent"])))], caption)
-        if format in formats.SHEET_FORMATS:
-            return formats.lay_out(sheets, format, label)
+        tables = [formats.captioned(table, caption) for table in study._tables(format == "latex", names)]
+        if format in formats.TABLE_FORMATS:
+            return formats.lay_out(tables, format, label)
         from .page import sweep_page
 
-        return sweep_page(sheets[0], study.plot(names=names) if self.samples.notna().all(axis=1).any() else None)
+        return sweep_page(tables[0], study.plot(names=names) if self.samples.notna().all(axis=1).any() else None)
 
-    def save(self, file: str | PathLike[str], format: str | None = None, **options: Any) -> None:
-        """Write what `render` gives or, as "png", "pdf" or "svg", what `plot` does. It takes their options.
+    def series(self) -> list[Series]:
+        """Each agent's figures along the first key, for each setting of the others."""
+        from .lines import Series, is_numeric
 
-        By default, the suffix says which format.
-        """
-        formats.save(file, format, partial(self.render, **options), partial(self.plot, **options))
+        (first, *others), marks, found = self.keys, self._marks(), []
+        table = self.table.sort_values(first, kind="stable") if is_numeric(self.table[first].to_numpy()) else self.table
+        games = self._settings([key for key in others if key != "queries"]).replace("", self._subject())
+        for _, rows in table.groupby([table["agent"], self._settings(others)], sort=False):
+            row, agent, samples = rows.index[0], rows["agent"].iloc[0], self.samples.loc[rows.index].to_numpy()
+            rules = {rule: value for rule, value in self.conditions["rules"][row].items() if rule == "queries"}
+            rules = rules if "queries" in others and "queries" not in self.fixed_rules else {}
+            points = _in_words(first), self.metric.quantity, rows[first].to_numpy(), samples, rows["bound"].to_numpy()
+            found.append(Series(agent, marks[agent], games[row], rules, *points))
+        return found
 
-    def lines(self, rules: list[str]) -> pd.DataFrame:
-        """Each row's agent and marks, indexed by a line that also tells these rules apart."""
-        phrases = [rule_phrases({rule: own[rule] for rule in rules if rule in own}) for own in self.conditions["rules"]]
-        lines = self.conditions.assign(agent=self.table["agent"], rules=list(map(", ".join, phrases)), reference=False)
-        lines.index = pd.Index([", ".join([agent, *own]) for agent, own in zip(lines["agent"], phrases)])
-        for mark in ("informed", "pretrained"):  # a run that was declined has neither
-            lines[mark] = lines[mark].groupby(level=0).transform("any")
-        return lines
-
-    def __repr__(self) -> str:
-        return self.render().rstrip()
-
-    def _repr_html_(self) -> str:
-        from .page import notebook
-
-        return notebook([self._sheet()])
+    def _marks(self) -> dict[Any, Marks]:
+        """By agent. A run that was declined has none."""
+        by_agent = self.conditions[["informed", "pretrained", "caveat"]].groupby(self.table["agent"], sort=False)
+        return dict(by_agent.max().to_dict("index"))
 
     def _divided(self, per_round: bool) -> Sweep:
         if not per_round:
             return self
-        table, rounds, amounts = (
-            self.table.copy(),
-            self.conditions["horizon"],
-            [self.metric.figure, "low", "high", "bound"],
-        )
+        table, rounds = self.table.copy(), self.conditions["horizon"]
+        amounts = [self.metric.figure, "low", "high", "bound"]
         table[amounts] = table[amounts].div(rounds, axis=0)
         metric = self.metric._replace(per_round=True)
         return replace(self, metric=metric, table=table, samples=self.samples.div(rounds, axis=0))
@@ -180,28 +150,23 @@ class Sweep:
         parts = [[f"{_in_words(key)}={value}".removesuffix(".0") for value in self.table[key]] for key in keys]
         return pd.Series([", ".join(part[row] for part in parts) for row in self.table.index])
 
-    def _sheet(self, called: Naming = printable) -> Sheet:
-        lines, settings = self.lines([]), self._settings(self.keys)
-        agents = lines[~lines.index.duplicated()]
-        rows = {
-            row["agent"]: [Cell(marked(called(row["agent"]), row), row["agent"].lower())]
-            for _, row in agents.iterrows()
-        }
-        for _, column in self.table.groupby(settings, sort=False):
+    def _tables(self, typeset: bool = False, names: Names = None) -> list[Table]:
+        name, marks = AgentOptions(names=checked_names(names, self.table["agent"]), typeset=typeset).name, self._marks()
+        columns = [("agent", {agent: Cell(marked(name(agent), marks[agent]), agent.lower()) for agent in marks})]
+        for setting, column in self.table.groupby(self._settings(self.keys), sort=False):
             done = column.dropna(subset=self.metric.figure)
             best = tied_with_best(self.samples.loc[done.index].to_numpy()).tolist() if len(done) else []
             each = zip(done["agent"], done[self.metric.figure], done["high"], best)
             cells = {agent: Cell(plus_minus(mean, high - mean), mean, bold) for agent, mean, high, bold in each}
-            for agent, row in rows.items():
-                row.append(cells.get(agent, BLANK))
+            columns.append((printable(str(setting)), cells))
         remarks = self.table.loc[self.table["note"] != self.conditions["caveat"], ["agent", "note"]].drop_duplicates()
-        notes = [f"Mean {self.metric.quantity} ± half the width of its 95% interval. {BOLD}", *mark_notes(agents)]
-        notes += [f"{called(agent)}: {note.rstrip('.')}." for agent, note in remarks.itertuples(index=False)]
+        notes = [f"Mean {self.metric.quantity} ± half the width of its 95% interval. {BOLD}"]
+        notes += mark_notes(marks.values())
+        notes += [f"{name(agent)}: {note.rstrip('.')}." for agent, note in remarks.itertuples(index=False)]
         if repeated := list(self.table["agent"][do_not_differ(self.samples.to_numpy())].unique()):
-            notes.append(f"{NO_SPREAD}: {'; '.join(map(called, repeated))}.")
+            notes.append(f"{NO_SPREAD}: {'; '.join(map(name, repeated))}.")
         title = f"{self._subject()}: {self.metric.quantity} on {counted(self.samples.shape[1], 'seed')}"
-        headings = list(map(printable, ["agent", *settings.unique()]))
-        return Sheet("sweep", printable(title), headings, rows, [], list(map(printable, notes)))
+        return [Table("sweep", printable(title), list(marks), columns, list(map(printable, notes)))]
 
     def _wide(self) -> pd.DataFrame:
         """The means first, then the ends of their intervals."""

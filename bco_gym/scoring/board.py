@@ -16,6 +16,7 @@ from .reasons import why_unranked
 from .statistics import ROUNDING, GeometricScores, Scores, do_not_differ, log_ratios, paired_ranks, tied_with_best
 
 STANDINGS = ["rank", "tied", "score", "low", "high", "worst", "worst_env", "worst_seed", "mean_rank"]
+PLACING = 5  # shipped agents, at most
 GEOMETRIC_TRACKS = ("coco",)  # on some of its instances the centre is nearly optimal
 
 
@@ -79,6 +80,19 @@ class Board:
     def own_agents(self) -> list[str]:
         """Those that did not come with the package, in the order in which they were asked for."""
         return list(self._agents.index[~self._agents["reference"]])
+
+    @cached_property
+    def placing_agents(self) -> list[str]:
+        """The user's own agents and a few shipped ones: the best, `center`, and the nearest above and below each."""
+        table = self.table[self.table["same_as"] == ""]
+        finished = table[table.index.isin(self.finished)]
+        shipped = list(finished.index[finished["reference"]])
+        placing = [*shipped[:1], *(agent for agent in shipped if agent == "center")]
+        for ahead in finished["reference"].cumsum()[~finished["reference"]]:
+            placing += shipped[max(ahead - 1, 0) : ahead + 1]
+        if len(shipped) <= PLACING or not self.own_agents:
+            placing += shipped
+        return list(table.index[~table["reference"] | table.index.isin(list(dict.fromkeys(placing))[:PLACING])])
 
     @property
     def horizons(self) -> pd.Series:

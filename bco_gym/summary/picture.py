@@ -19,9 +19,8 @@ def draw(summary: Summary, width: str | float) -> PrintFigure:
         readings, effects = figure.subplots(1, 2, width_ratios=[3, 2]) if abreast else figure.subplots(2)
         _draw_readings(readings, summary)
         _draw_effects(effects, summary)
-        keys, labels = readings.get_legend_handles_labels()
-        if keys:
-            figure.legend_above(keys, labels)
+        if keys := readings.get_legend_handles_labels()[0]:
+            figure.legend_above(keys)
         figure.footnote(summary.headline(), *summary.cautions())
     return figure
 

@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from bco_gym import InputError, Results, Rules, evaluate
 from bco_gym.cli import app
-from bco_gym.report.cells import plus_minus, significant
 from bco_gym.report.names import game_name
+from bco_gym.report.numbers import plus_minus, significant
 from bco_gym.storing.store import Store
 
 NAMES = [

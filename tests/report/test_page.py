@@ -36,7 +36,7 @@ def test_page(tmp_path):
         assert set(NAMES) <= set(page.locator("svg text").all_text_contents())
         assert page.evaluate("window.ran") is None
         expect(page.locator("svg")).to_have_count(3)
-        expect(page.locator(".heat.sortable td")).to_have_count(25 * 3)
+        expect(page.locator(".envs td")).to_have_count(25 * 3)
 
         worst = page.locator(".leaderboard td:nth-child(5)")
         for descending in (False, True):
