@@ -20,6 +20,8 @@ plugins:
             show_root_full_path: false
             show_source: false
             heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
             docstring_options:
               warn_missing_types: false
               warn_unknown_params: false
@@ -30,7 +32,6 @@ nav:
       - glossary.md
       - gymnasium.md
       - agents.md
-      - claims.md
   - "For researchers: agents":
       - own-agents.md
       - compiled-learners.md
@@ -56,11 +57,13 @@ nav:
       - live.md
       - optuna.md
       - auto.md
+  - Measurements:
+      - leaderboard.md
+      - measurements.md
+      - performance.md
   - Reference:
       - api.md
-      - leaderboard.md
-      - worst-cases.md
-      - performance.md
+      - learners.md
       - bounds.md
       - guarantee.md
       - store.md

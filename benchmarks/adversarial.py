@@ -1,9 +1,8 @@
 """The measurements on the adversarial pages: python benchmarks/adversarial.py gates | worst [AGENT ...]
 
-Runs are kept in --out, so each command resumes.
+Runs are kept in --out, so each command resumes. After `worst`, run docs/generate_measurements.py.
 """
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -17,12 +16,10 @@ from bco_gym.envs.catalogue import CATALOGUE
 from bco_gym.running.suites import FIRST_TUNING_SEED
 
 app = typer.Typer()
-OUT, PAGE = Path("adversarial-runs"), Path(__file__).parents[1] / "docs" / "worst-cases.md"
+OUT, TABLE = Path("adversarial-runs"), Path(__file__).parents[1] / "docs" / "measurements" / "worst-cases.csv"
 PROVED = {"adversarial": ["saha-tewari", "adabco-smooth"], "adversarial-finite": ["exp2", "tsallis-inf"]}
 SLOW = ["cma-es-tuned", "a2c", "ppo", "spsa"]
 
-WORST_CASES = re.compile(r"(?<=<!-- worst cases -->\n).*?(?=<!-- end -->)", re.DOTALL)
-HEADER = "| Agent | T | Runs | Regret | Exponent | Proved | Of bound | Arguments |\n|---|--:|--:|--:|--:|--:|--:|---|\n"
 USUAL = {"horizon": 10_000, "budget": 60}
 UNUSUAL = {
     "two-point": {"queries": 2},
@@ -58,20 +55,18 @@ def gates(seeds: int = 5, slow_seeds: int = 1, jobs: int | None = None, out: Pat
 
 @app.command()
 def worst(agents: Annotated[list[str] | None, typer.Argument()] = None, jobs: int | None = None, out: Path = OUT):
-    """Attack these agents, or all that the page lists, and write their rows into it."""
-    for agent in agents or sorted(_rows(), key=REPLAYED.__contains__):
+    """Attack these agents, or all that the table lists, and write their rows into it."""
+    for agent in agents or sorted(_table().index, key=REPLAYED.__contains__):
         search = _replay if agent in REPLAYED else _attack
         arguments, runs, figures = search(agent, jobs=jobs, out=out / agent, progress=False)
-        cells = (
-            f"`{agent}`",
+        table = _table()
+        table.loc[agent] = (
             f"{arguments.pop('horizon'):,}",
             str(runs),
             *("–" if pd.isna(figure) else f"{figure:.2f}" for figure in figures),
-            f"`{format_call('', arguments)[1:-1]}`",
+            format_call("", arguments)[1:-1],
         )
-        rows = _rows() | {agent: f"| {' | '.join(cells)} |\n"}
-        table = HEADER + "".join(sorted(rows.values(), key=lambda row: (float(row.split("|")[4]), row)))
-        PAGE.write_text(WORST_CASES.sub(table, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+        table.sort_values("Regret", key=pd.to_numeric, kind="stable").to_csv(TABLE)
 
 
 def _attack(agent, **options):
@@ -85,7 +80,7 @@ def _attack(agent, **options):
 
 
 def _replay(agent, **options):
-    envs, horizon = [f"{ID}({_rows()[other].split('`')[3]})" for other in FOUND_AGAINST], USUAL["horizon"]
+    envs, horizon = [f"{ID}({_table().Arguments[other]})" for other in FOUND_AGAINST], USUAL["horizon"]
     runs = bco_gym.evaluate([agent], envs=envs, seeds=[0], horizon=horizon, **options).runs
     run = runs.loc[runs["regret"].idxmax()]
     arguments = run["arguments"] | {"horizon": horizon}
@@ -93,9 +88,8 @@ def _replay(agent, **options):
     return arguments, len(runs), (run["regret"] / horizon, None, proved.regret / horizon, None)
 
 
-def _rows():
-    table = WORST_CASES.search(PAGE.read_text(encoding="utf-8"))[0]
-    return {row.split("`")[1]: row for row in table.splitlines(keepends=True)[2:]}
+def _table():
+    return pd.read_csv(TABLE, dtype=str, index_col="Agent")
 
 
 if __name__ == "__main__":

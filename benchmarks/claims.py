@@ -1,20 +1,21 @@
-"""Measure the rates that the two papers claim, and rewrite the table and figure of docs/claims.md.
+"""Measure the rates that the two papers claim, and rewrite their table and plot in docs/measurements/.
 
-python benchmarks/claims.py
+python benchmarks/claims.py && python docs/generate_measurements.py
 """
 
 import dataclasses
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 import typer
 
 import bco_gym
 from bco_gym import BCOEnv, domains, losses
 from bco_gym.report.rates import plot
 
-PAGE = Path(__file__).parent.parent / "docs" / "claims.md"
+TABLE = Path(__file__).parents[1] / "docs" / "measurements" / "rates.csv"
+COLUMNS = ["Losses", "Learner", "Claimed", "Measured", "Its bound", "Regret", "Bound"]
 HORIZONS = (10**4, 10**5, 10**6)
 DIMS, HORIZON_FOR_DIMS = (2, 4, 8, 16), 10**5
 
@@ -55,8 +56,7 @@ STUDIES = [
 
 def main(jobs: int | None = None, out: Path | None = None) -> None:
     """With --out, runs are kept there and a second call resumes."""
-    lines = ["| Losses | Learner | Claimed | Measured | Its bound | Regret | Bound |", "|:--|:--|" + "--:|" * 5]
-    results = []
+    rows, results = [], []
     for title, env, claims, dims, seeds in STUDIES:
         sizes = {"dims": dims, "horizon": HORIZON_FOR_DIMS} if dims else {"horizons": HORIZONS}
         result = bco_gym.rates(list(claims), env, seeds=range(seeds), jobs=jobs, out=out, **sizes)
@@ -65,12 +65,10 @@ def main(jobs: int | None = None, out: Path | None = None) -> None:
         for agent, claim in claims.items():
             fit, last = result.table.loc[agent], result.points.loc[agent].iloc[-1]
             measured = f"{fit.exponent:.2f} ± {fit.high - fit.exponent:.2f}"
-            figures = f"{measured} | {fit.theorem:.2f} | {last.regret:,.0f} | {last.bound:,.0f}"
-            lines.append(f"| {title} | `{agent}` | {claim} | {figures.replace('nan', '–')} |")
-    plot(*results).savefig(PAGE.with_suffix(".png"), dpi=100)
-    table = "\n".join(lines)
-    page = re.sub(r"^\| Losses .*?\n\n", lambda _: f"{table}\n\n", PAGE.read_text("utf-8"), count=1, flags=re.M | re.S)
-    PAGE.write_text(page, "utf-8")
+            figures = f"{fit.theorem:.2f}", f"{last.regret:,.0f}", f"{last.bound:,.0f}"
+            rows.append((title, agent, claim, measured, *figures))
+    plot(*results).savefig(TABLE.with_suffix(".png"), dpi=100)
+    pd.DataFrame(rows, columns=COLUMNS).replace("nan", "–").to_csv(TABLE, index=False)
 
 
 if __name__ == "__main__":
