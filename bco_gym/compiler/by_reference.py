@@ -8,13 +8,15 @@ change, so here one that is an argument stays where it is, and a field is read f
 import copy
 import functools
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir as llvm
 from numba import types
 from numba.core import cgutils, ir
+from numba.core.compiler import compile_result
 from numba.core.compiler_machinery import register_pass
-from numba.core.imputils import user_function
+from numba.core.imputils import fix_returning_optional
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 from numba.extending import NativeValue, models, register_model, unbox
@@ -25,33 +27,32 @@ def _is_record(kind: Any) -> bool:
     return isinstance(kind, types.BaseNamedTuple)
 
 
-def passed_as(kinds: Any) -> tuple[Any, ...]:
+def _passed_as(kinds: Any) -> tuple[Any, ...]:
     return tuple(types.voidptr if _is_record(kind) else kind for kind in kinds)
 
 
-def by_address(builder: Any, kinds: Any, arguments: Any) -> list[Any]:
-    def address(value: Any) -> Any:
-        place = getattr(value, "address", None) or cgutils.alloca_once_value(builder, value)
-        return builder.bitcast(place, cgutils.voidptr_t)
+def define_call(context: Any, signature: Any, find: Callable[[Any, Any, Any], Any]) -> Any:
+    """Tell numba how to call a kernel that `AddressLowering` has made, and return its record of that kernel.
 
-    return [address(value) if _is_record(kind) else value for kind, value in zip(kinds, arguments)]
+    `find(context, builder, function_type)` gives a caller the kernel's LLVM function.
+    """
 
+    def call(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def address(value: Any) -> Any:
+            place = getattr(value, "address", None) or cgutils.alloca_once_value(builder, value)
+            return builder.bitcast(place, cgutils.voidptr_t)
 
-def _taking_addresses(description: Any) -> Any:
-    changed = copy.copy(description)
-    changed.argtypes = passed_as(description.argtypes)
-    return changed
+        convention, returns, kinds = context.call_conv, signature.return_type, _passed_as(signature.args)
+        function = find(context, builder, convention.get_function_type(returns, kinds))
+        given = [address(value) if _is_record(kind) else value for kind, value in zip(signature.args, arguments)]
+        status, returned = convention.call_function(builder, function, returns, kinds, given)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return fix_returning_optional(context, builder, signature, status, returned)
 
-
-def linked_call(description: Any, library: Any) -> Any:
-    """What numba should emit to call a kernel that `AddressLowering` has made."""
-    plain = user_function(_taking_addresses(description), [library])
-
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return plain(context, builder, signature, by_address(builder, description.argtypes, arguments))
-
-    call.libs = plain.libs  # type: ignore[attr-defined]
-    return call
+    handle = object()  # numba finds a callee's code by its entry point
+    context._defns[handle].append(call, signature.args)
+    return compile_result(signature=signature, entry_point=handle, objectmode=False, reload_init=[])
 
 
 class _Lower(Lower):  # type: ignore[misc]
@@ -62,7 +63,8 @@ class _Lower(Lower):  # type: ignore[misc]
     def init(self) -> None:
         super().init()
         self._kinds = self.fndesc.argtypes
-        self.fndesc: Any = _taking_addresses(self.fndesc)
+        self.fndesc: Any = copy.copy(self.fndesc)
+        self.fndesc.argtypes = _passed_as(self._kinds)
 
     def pre_lower(self) -> None:
         super().pre_lower()
@@ -113,8 +115,7 @@ class _Lower(Lower):  # type: ignore[misc]
         return value
 
     def lower_inst(self, inst: Any) -> None:
-        name = inst.target.name if isinstance(inst, ir.Assign) else inst.value if isinstance(inst, ir.Del) else None
-        if self._addresses.get(name) is None:
+        if not isinstance(inst, ir.Assign) or self._addresses[inst.target.name] is None:
             super().lower_inst(inst)
 
     def lower_expr(self, kind: Any, expression: Any) -> Any:

@@ -9,6 +9,7 @@ import hashlib
 import inspect
 import os
 import pickle
+import re
 import sys
 import tempfile
 import types
@@ -21,22 +22,18 @@ import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
 from numba.core.dispatcher import Dispatcher
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.typing.templates import builtin_registry
 
 from .notices import warn_once
 
+CODE_NAME = re.compile("_[0-9a-f]{32}")  # how every `code_name` ends
 _LIBRARIES = {"builtins", "llvmlite", "math", "numba", "numpy", "operator", "typing"}
-# These files steer the compiler without being named by any kernel.
-_COMPILER_FILES = (
-    "compiler/by_reference",
-    "compiler/compilers",
-    "numerics/lanes",
-    "compiler/pipeline",
-    "compiler/separate",
-)
-_COMPILER_SOURCES = [(Path(__file__).parents[1] / f"{name}.py").read_bytes() for name in _COMPILER_FILES]
+# This folder steers the compiler without being named by any kernel.
+_COMPILER = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()
 _COMPILER_SETTINGS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT")  # numba reads each from NUMBA_<name>
+_LONGEST_WAIT = 20  # seconds, after which another process's compilation is taken to have been stopped
 
 
 def cache_folder() -> Path:
@@ -107,67 +104,88 @@ def _is_ours(module: str | None) -> bool:
     return str(module).partition(".")[0] not in _LIBRARIES
 
 
-def _layout(numba_type: Any) -> str:
-    """A type's name with its class and field names, which numba's own spelling leaves out."""
-    if not isinstance(numba_type, numba.types.BaseNamedTuple):
-        return str(numba_type)
-    owner = numba_type.instance_class
-    return f"{owner.__module__}.{owner.__qualname__}{owner._fields}{[_layout(item) for item in numba_type]}"
+def _layout(kind: Any) -> object:
+    """A type's name with what numba's own spelling leaves out: the class and fields of a tuple, or a kernel's code."""
+    if isinstance(kind, numba.types.BaseTuple):
+        owner = getattr(kind, "instance_class", tuple)
+        return owner.__module__, owner.__qualname__, getattr(owner, "_fields", None), [*map(_layout, kind)]
+    return [*_describe(kind.dispatcher, {})] if isinstance(kind, numba.types.Dispatcher) else str(kind)
 
 
-class DiskCache(caching.NullCache):  # type: ignore[misc]
-    """One kernel's entries. A missing, damaged or unwritable one costs only a compilation.
+def code_name(function: types.FunctionType, compiler: type, kinds: Any) -> str:
+    """A name for what `compiler` makes of `function` with these types of argument, which no other code has."""
+    numba.config.reload_config()  # as numba does before it compiles
+    settings = [getattr(numba.config, name, None) for name in _COMPILER_SETTINGS]
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    tools = sys.version, numba.__version__, np.__version__, _COMPILER, compiler.__name__, settings, processor
+    described = repr((fingerprint(function), [*map(_layout, kinds)], tools))
+    return f"{function.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
 
-    Any other failure is raised, unless the cache is `optional`, as it is on a numba that may save code in another way.
+
+def read(name: str) -> Any:
+    """What was written under this name, or None. A missing or damaged entry costs only a compilation."""
+    try:
+        stored = (cache_folder() / name).read_bytes()
+    except OSError:
+        return None
+    checksum, payload = stored[:32], stored[32:]
+    try:
+        return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
+    except (ImportError, AttributeError):  # it names code that this process knows only through a pickle
+        return None
+
+
+def write(name: str, parts: Any) -> None:
+    try:
+        payload = serialize.dumps(parts)
+    except (pickle.PicklingError, TypeError) as error:
+        warn_once(f"The kernel {name.rpartition('_')[0]} cannot be cached, so each process compiles it: {error}")
+        return
+    try:
+        with tempfile.NamedTemporaryFile(dir=_made_folder(), delete=False) as file:
+            file.write(hashlib.sha256(payload).digest() + payload)
+        os.replace(file.name, cache_folder() / name)
+    except OSError as error:
+        warn_once(
+            f"Compiled code cannot be kept in {cache_folder()} ({error.strerror}), so each process compiles it "
+            "again. Set BCO_GYM_CACHE to a folder that can be written."
+        )
+
+
+def _made_folder() -> Path:
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return cache_folder()
+
+
+class MachineCodeCache(caching.NullCache):  # type: ignore[misc]
+    """One kernel's machine code. Of the processes that miss it together, one compiles it and the others wait.
+
+    Any failure but the disk's is raised, unless the cache is `optional`, as on a numba that may save code otherwise.
     """
 
-    def __init__(self, function: types.FunctionType, role: str, optional: bool) -> None:
-        self.function, self.role, self.optional = function, role, optional
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        numba.config.reload_config()  # as numba does before it compiles
-        settings = [getattr(numba.config, name, None) for name in _COMPILER_SETTINGS]
-        tools = sys.version, numba.__version__, np.__version__, _COMPILER_SOURCES, settings, codegen.magic_tuple()
-        described = repr((fingerprint(self.function), self.role, [_layout(item) for item in signature], tools))
-        return cache_folder() / f"{self.function.__name__}-{hashlib.sha256(described.encode()).hexdigest()[:32]}"
+    def __init__(self, function: types.FunctionType, compiler: type, optional: bool) -> None:
+        self.function, self.compiler, self.optional = function, compiler, optional
+        self.locks = contextlib.ExitStack()  # for the dispatcher to close when it has compiled
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with self._tolerating_changes():
             rtsys.initialize(context)  # all that loading needs of `context.refresh()`, which imports half of numba
-            try:
-                stored = self._path(signature, context.codegen()).read_bytes()
-            except OSError:
-                return None
-            checksum, payload = stored[:32], stored[32:]
-            if hashlib.sha256(payload).digest() != checksum:
-                return None
-            try:
-                parts = pickle.loads(payload)
-            except (ImportError, AttributeError):  # it names code that this process knows only through a pickle
-                return None
-            return compiler.CompileResult._rebuild(context, *parts)
+            name = code_name(self.function, self.compiler, signature)
+            parts = read(name) or self._read_in_turn(name)
+            return parts and compiler.CompileResult._rebuild(context, *parts)
         return None
+
+    def _read_in_turn(self, name: str) -> Any:
+        from filelock import FileLock  # slow to import, and most processes compile nothing
+
+        with contextlib.suppress(OSError, NotImplementedError):  # without the lock, work is only repeated
+            self.locks.enter_context(FileLock(_made_folder() / "locks" / name, timeout=_LONGEST_WAIT))
+        return read(name)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with self._tolerating_changes():
-            if result.library.has_dynamic_globals:
-                return
-            path, parts = self._path(signature, result.codegen), result._reduce()
-            try:
-                payload = serialize.dumps(parts)
-            except (pickle.PicklingError, TypeError) as error:
-                warn_once(f"The kernel {self.function.__name__} cannot be cached, so each process compiles it: {error}")
-                return
-            try:
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                    file.write(hashlib.sha256(payload).digest() + payload)
-                os.replace(file.name, path)
-            except OSError as error:
-                warn_once(
-                    f"Compiled code cannot be kept in {path.parent} ({error.strerror}), so each process compiles it "
-                    "again. Set BCO_GYM_CACHE to a folder that can be written."
-                )
+            if not result.library.has_dynamic_globals:
+                write(code_name(self.function, self.compiler, signature), result._reduce())
 
     @contextlib.contextmanager
     def _tolerating_changes(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from numba.core.compiler import Compiler
 from numba.core.errors import NumbaError
 
 from ..inputs import InputError
-from .cache import fingerprint
+from .cache import code_name
 
 OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 TESTED = {f"0.{minor}" for minor in range(62, 69)}
@@ -28,7 +28,7 @@ class PlainCompiler(Compiler):  # type: ignore[misc]
             function.__code__, function.__globals__, function.__name__, function.__defaults__, function.__closure__
         )
         # Machine-code symbols are made from this name, and equal symbols would replace one another.
-        twin.__qualname__ = f"{function.__name__}_{fingerprint(function)[:16]}"
+        twin.__qualname__ = code_name(function, type(self), self.state.args)
         try:
             return super().compile_extra(twin)
         except NumbaError as error:

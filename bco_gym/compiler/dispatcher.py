@@ -11,7 +11,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
 
-from .cache import DiskCache, fingerprint
+from .cache import MachineCodeCache, fingerprint
 from .compilers import OPTIONS, TESTED, PlainCompiler, is_tested
 from .notices import warn_once
 
@@ -55,10 +55,10 @@ def load_compiler() -> None:
 class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Any, options: dict[str, Any], compiler: type) -> None:
         super().__init__(function, targetoptions=dict(options), pipeline_class=compiler)
-        self._cache = DiskCache(function, compiler.__name__, optional=not _IS_TESTED)
+        self._cache = MachineCodeCache(function, compiler, optional=not _IS_TESTED)
 
     def compile(self, kinds: Any) -> Any:
-        with global_compiler_lock, _without_collecting():
+        with global_compiler_lock, _without_collecting(), self._cache.locks:
             return super().compile(kinds)
 
 

@@ -2,16 +2,19 @@
 
 By default every function is optimised and turned into machine code, and then again inside each of its
 callers. Kernels nest many deep, so that takes most of a minute for one learner. Here a kernel stays LLVM IR
-until Python calls it. This leans on numba's internals, so only the versions in `compilers.TESTED` get it.
+until Python calls it, and that IR is cached too. Only the versions in `compilers.TESTED` get this.
 """
 
 from typing import Any
 
 import llvmlite.binding as llvm
+from numba import types
+from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
-from numba.core.typed_passes import NativeLowering
+from numba.core.typed_passes import IRLegalization, NativeLowering
 
-from .by_reference import AddressLowering, linked_call
+from . import cache
+from .by_reference import AddressLowering, define_call
 from .compilers import PlainCompiler
 
 
@@ -32,10 +35,18 @@ class _LinkedLibrary(JITCodeLibrary):  # type: ignore[misc]
         return llvm.create_pass_builder(self._codegen._tm, options)
 
     def _optimize_final_module(self) -> None:
-        pass
+        """numba names its own functions by a counter, so in another process the same name can mean other code."""
+        for function in self._final_module.functions:
+            if not function.is_declaration and not cache.CODE_NAME.search(function.name):
+                function.linkage = "internal"
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+    def is_self_contained(self) -> bool:
+        """Whether it holds no address, and reads no numba environment, that only this process has."""
+        variables = "".join(map(str, self._final_module.global_variables))
+        return "numba.dynamic.globals" not in variables and "missing Environment" not in variables
 
 
 class _EntryLibrary(_LinkedLibrary):
@@ -57,7 +68,11 @@ class _EntryLibrary(_LinkedLibrary):
 class _Compiler(PlainCompiler):
     def define_pipelines(self) -> Any:
         (manager,) = super().define_pipelines()
-        manager.passes = [(AddressLowering if step is NativeLowering else step, text) for step, text in manager.passes]
+        manager.passes = [
+            (AddressLowering if step is NativeLowering else step, text)
+            for step, text in manager.passes
+            if step is not IRLegalization  # which finds where to free variables, and kernels own no memory
+        ]
         manager.finalize()
         return [manager]
 
@@ -68,17 +83,34 @@ class EntryCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _EntryLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        result = super().compile_extra(function)
+        for environment in result._find_referenced_environments():  # those of linked kernels, for `print`
+            result.codegen.set_env(environment.env_name, environment)
+        return result
 
 
 class LinkedCompiler(_Compiler):
     """Makes LLVM IR for other kernels to link in."""
 
     def compile_extra(self, function: Any) -> Any:
-        state, handle = self.state, object()  # numba finds a callee's code by its entry point
-        state.library = _LinkedLibrary(state.targetctx.codegen(), function.__qualname__)
-        state.flags.no_compile = True
-        context = state.targetctx
-        result = super().compile_extra(function)
-        context._defns[handle].append(linked_call(result.fndesc, result.library), result.fndesc.argtypes)
-        return result._replace(entry_point=handle)
+        state, context = self.state, self.state.targetctx
+        library = state.library = _LinkedLibrary(context.codegen(), function.__qualname__)
+        if stored := cache.read(cache.code_name(function, type(self), state.args)):
+            symbol, returns, bitcode = stored
+            library._final_module, library._finalized = llvm.parse_bitcode(bitcode), True
+        else:
+            state.flags.no_compile = True
+            result = super().compile_extra(function)
+            library.finalize()
+            symbol, returns = result.fndesc.mangled_name, result.signature.return_type
+            library.environment = result.environment  # numba holds it weakly
+            # Unpickling any other type could make a second copy of a class.
+            if library.is_self_contained() and isinstance(returns, types.Number | types.Boolean | types.NoneType):
+                parts = symbol, returns, library._final_module.as_bitcode()
+                cache.write(cache.code_name(function, type(self), state.args), parts)
+
+        def link(context: Any, builder: Any, function_type: Any) -> Any:
+            context.add_linking_libs([library])
+            return cgutils.get_or_insert_function(builder.module, function_type, symbol)
+
+        return define_call(context, returns(*state.args), link)

@@ -6,20 +6,24 @@ caller holds only a place for its address, so there is one copy of its machine c
 
 import functools
 import importlib
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir as llvm
 from numba.core import cgutils
-from numba.core.compiler import compile_result
 from numba.core.compiler_lock import global_compiler_lock
 
-from .by_reference import by_address, passed_as
+from .by_reference import define_call
 from .compilers import PlainCompiler
+from .intrinsics import emit_python_call
 from .pipeline import EntryCompiler
 
+_SECONDS_TO_END_A_ROUND = 0.1
 _RETURNED = {None: numba.none, bool: numba.boolean, int: numba.int64, np.int64: numba.int64, float: numba.float64}
 
 
@@ -45,47 +49,47 @@ class CallCompiler(PlainCompiler):
     """Compiles nothing, and tells numba how to call the body."""
 
     def compile_extra(self, function: Any) -> Any:
-        signature, handle = _return_type(function)(*self.state.args), object()
-        self.state.targetctx._defns[handle].append(_call_to(function.__module__, function.__name__), signature.args)
-        return compile_result(signature=signature, entry_point=handle, objectmode=False, reload_init=[])
+        name, kinds = function.__name__, self.state.args
+        finder = functools.partial(_address, function.__module__, name, kinds)
 
+        def find(context: Any, builder: Any, function_type: Any) -> Any:
+            place = cgutils.add_global_variable(builder.module, cgutils.intp_t, builder.module.get_unique_name(name))
+            place.linkage, place.initializer = "internal", cgutils.intp_t(0)
+            with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(place))):
+                builder.store(emit_python_call(context, builder, finder, []), place)
+            return builder.inttoptr(builder.load(place), llvm.PointerType(function_type))
 
-def _call_to(module: str, name: str) -> Any:
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = cgutils.add_global_variable(builder.module, cgutils.voidptr_t, builder.module.get_unique_name(name))
-        place.linkage, place.initializer = "internal", cgutils.voidptr_t(None)
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(place))):
-            builder.store(_ask_for_address(context, builder, (module, name, signature.args)), place)
-
-        convention, kinds = context.call_conv, passed_as(signature.args)
-        function_type = convention.get_function_type(signature.return_type, kinds)
-        body = builder.bitcast(builder.load(place), llvm.PointerType(function_type))
-        given = by_address(builder, signature.args, arguments)
-        status, returned = convention.call_function(builder, body, signature.return_type, kinds, given)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return returned
-
-    return call
-
-
-def _ask_for_address(context: Any, builder: Any, wanted: tuple[Any, ...]) -> Any:
-    python = context.get_python_api(builder)  # kernels hold the GIL
-    finder = python.unserialize(python.serialize_object(functools.partial(_address, *wanted)))
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, finder)):
-        context.call_conv.return_exc(builder)
-    number = python.call_function_objargs(finder, [])
-    python.decref(finder)
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, number)):
-        context.call_conv.return_exc(builder)
-    address = python.long_as_voidptr(number)
-    python.decref(number)
-    return address
+        return define_call(self.state.targetctx, _return_type(function)(*kinds), find)
 
 
 def _address(module: str, name: str, kinds: tuple[Any, ...]) -> int:
-    with global_compiler_lock:
+    with _postponing_interrupts(), global_compiler_lock:
         body = getattr(importlib.import_module(module), name).body
         body.compile(kinds)
         result = body.overloads[kinds]
         return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+@contextmanager
+def _postponing_interrupts() -> Iterator[None]:
+    """A round is half done while its kernel compiles, so a Ctrl-C is sent again when the round has had time to end."""
+    handler, presses = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():  # then none can be raised
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *press: presses.append(press))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            timer = threading.Timer(_SECONDS_TO_END_A_ROUND, _interrupt)
+            timer.daemon = True
+            timer.start()
+
+
+def _interrupt() -> None:
+    if hasattr(signal, "pthread_kill"):  # only a signal to the main thread itself ends a wait there
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    else:
+        signal.raise_signal(signal.SIGINT)

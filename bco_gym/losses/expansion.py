@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiler.lanes import LANES, fma, lane, load, splat
 from ..inputs import Array
 from ..numerics.jit import kernel, large_kernel
-from ..numerics.lanes import LANES, fma, lane, load, splat
 from ..numerics.linalg import add_scaled, copy, dot, fill, set_product, set_sum, total
 from .compiled import (
     ABSOLUTE,

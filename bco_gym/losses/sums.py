@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiler.lanes import LANES, fma, lane, load, splat
 from ..inputs import Array
 from ..numerics.jit import kernel
-from ..numerics.lanes import LANES, fma, lane, load, splat
 from .compiled import FIRST_ROW, KIND, LINEAR, OFFSET, Terms
 from .schedules.base import Rounds
 

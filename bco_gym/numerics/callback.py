@@ -10,11 +10,9 @@ import weakref
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
+from ..compiler.intrinsics import compiles_to, python_caller
 from ..inputs import Array
 
 
@@ -52,30 +50,18 @@ def call_back(handle: NDArray[np.int64], request: int, x: Array) -> None:
     Handle.known[int(handle[0, 0])]._answer(request, x)
 
 
-def _receive(number: int, request: int, address: int, size: int) -> None:
+def _receive(number: int, request: int, address: int, size: int) -> int:
     memory: Any = (ctypes.c_double * size).from_address(address)
     Handle.known[number]._answer(request, np.frombuffer(memory))
+    return 0
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _send(typing_context: Any, number: Any, request: Any, address: Any, size: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        python = context.get_python_api(builder)  # kernels hold the GIL
-        receiver = python.unserialize(python.serialize_object(_receive))
-        numbers = [python.long_from_longlong(argument) for argument in arguments]
-        returned = python.call_function_objargs(receiver, numbers)
-        for reference in (receiver, *numbers, returned):
-            python.decref(reference)
-        with builder.if_then(cgutils.is_null(builder, returned), likely=False):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return types.void(*[types.int64] * 4), generate
+_send = python_caller(_receive)
 
 
-@overload(call_back, jit_options={"_nrt": False})  # type: ignore[untyped-decorator]
-def _compiled_call_back(handle: Any, request: Any, x: Any) -> Any:
-    def implementation(handle: Any, request: Any, x: Any) -> Any:
-        _send(handle[0, 0], request, np.int64(x.ctypes.data), x.size)
+def _compiled_call_back(handle: NDArray[np.int64], request: int, x: Array) -> None:
+    assert x.size < 2 or x.strides[0] == x.itemsize
+    _send(handle[0, 0], request, np.int64(x.ctypes.data), x.size)
 
-    return implementation if x.layout == "C" else None
+
+compiles_to(call_back, _compiled_call_back)

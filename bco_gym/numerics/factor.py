@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiler.lanes import LANES, fma, load, load_splat, splat, store, zero_through
 from ..inputs import Array
 from .jit import kernel
-from .lanes import LANES, fma, load, load_splat, splat, store, zero_through
 from .linalg import add_scaled, combine_rows, dot, padded_square, set_product, set_sum
 
 

@@ -8,9 +8,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..compiler.lanes import LANES, fma, lane, load, load_splat, splat, store
 from ..inputs import Array
 from .jit import kernel
-from .lanes import LANES, fma, lane, load, load_splat, splat, store
 
 
 def cell(value: float = 0.0) -> Array:

@@ -3,20 +3,17 @@
 Copies of a state are kept as one *stack*: the same tree, with a new first axis on every leaf.
 """
 
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
+
+from ..compiler.intrinsics import compiles_to, restore_tree, view_tree
 
 S = TypeVar("S")
 
 _STREAM = np.dtype(np.uint64)
-_INLINED = {"forceinline": True, "_nrt": False}
 
 
 def leaves(state: Any) -> Iterator[Any]:
@@ -85,52 +82,5 @@ def _like(branch: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
     return getattr(type(branch), "_make", tuple)(items)
 
 
-def _view_type(kind: Any) -> Any:
-    if isinstance(kind, types.BaseTuple):
-        return types.BaseTuple.from_types([_view_type(item) for item in kind], getattr(kind, "instance_class", None))
-    if isinstance(kind, types.Array):
-        return kind.dtype if kind.ndim == 1 else kind.copy(ndim=kind.ndim - 1)
-    return kind
-
-
-def _emit_view(context: Any, builder: Any, kind: Any, value: Any, index: Any) -> Any:
-    if isinstance(kind, types.BaseTuple):
-        branches = zip(kind, cgutils.unpack_tuple(builder, value, len(kind)))
-        return context.make_tuple(
-            builder, _view_type(kind), [_emit_view(context, builder, *b, index) for b in branches]
-        )
-    if isinstance(kind, types.Array):
-        return context.get_function(operator.getitem, _view_type(kind)(kind, types.uintp))(builder, (value, index))
-    return value
-
-
-def _emit_restore(context: Any, builder: Any, kind: Any, saved_kind: Any, value: Any, saved: Any) -> None:
-    if isinstance(kind, types.BaseTuple):
-        values = (cgutils.unpack_tuple(builder, each, len(kind)) for each in (value, saved))
-        for branch in zip(kind, saved_kind, *values):
-            _emit_restore(context, builder, *branch)
-    elif isinstance(kind, types.Array) and kind.mutable and kind.dtype != types.uint64:
-        target = context.make_array(kind)(context, builder, value)
-        source = context.make_array(saved_kind)(context, builder, saved)
-        cgutils.raw_memcpy(builder, target.data, source.data, target.nitems, target.itemsize)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _view(typing_context: Any, states: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _emit_view(context, builder, states, *arguments)
-
-    return _view_type(states)(states, types.intp), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _restore(typing_context: Any, state: Any, saved: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _emit_restore(context, builder, state, saved, *arguments)
-        return context.get_dummy_value()
-
-    return types.void(state, saved), generate
-
-
-overload(view, jit_options=_INLINED)(lambda states, index: lambda states, index: _view(states, index))
-overload(restore, jit_options=_INLINED)(lambda state, saved: lambda state, saved: _restore(state, saved))
+compiles_to(view, lambda states, index: view_tree(states, index))
+compiles_to(restore, lambda state, saved: restore_tree(state, saved))

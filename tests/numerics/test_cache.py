@@ -2,14 +2,17 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from collections import namedtuple
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
+from numba.core import event
 from numba.extending import overload
 
 import bco_agents
@@ -39,6 +42,16 @@ from bco_gym.numerics.jit import kernel
 @kernel
 def outer(x):
     return callee.scaled(x) + 1.0
+"""
+NAMESAKES = """
+import numba
+from bco_gym.numerics.jit import kernel
+
+def scaling(factor):
+    plain = numba.njit(lambda x: factor * x)
+    return kernel(lambda x: plain(x))
+
+one, two = scaling(1.0), scaling(2.0)
 """
 PLUG_IN = """
 from typing import NamedTuple
@@ -89,13 +102,12 @@ def call_outer(tmp_path):
 
 def test_an_edit_anywhere_below_a_kernel_recompiles_it(call_outer, tmp_path):
     together = [call_outer(), call_outer()]
-    assert [finish(process)[0] for process in together] == ["21.0", "21.0"]
-    assert finish(call_outer()) == ["21.0", "False"]
+    assert sorted(map(finish, together)) == [["21.0", "False"], ["21.0", "True"]]  # one waits for the other
     (tmp_path / "callee.py").write_text(CALLEE.format(shift=5))
     assert finish(call_outer()) == ["26.0", "True"]
     (tmp_path / "constants.py").write_text("FACTOR = 3.0")
     assert finish(call_outer()) == ["36.0", "True"]
-    for entry in (tmp_path / "cache").iterdir():
+    for entry in (tmp_path / "cache").glob("*_*"):
         entry.write_bytes(entry.read_bytes()[:-100])
     assert finish(call_outer()) == ["36.0", "True"]
 
@@ -149,10 +161,11 @@ def test_the_cache_hits_and_hides_no_fault_of_its_own(tmp_path, monkeypatch):
 
 
 def test_only_the_compiler_folder_leans_on_numbas_internals():
-    documented = re.compile(r"from numba\.core import (cgutils|event)$")  # its guides to extending it use these
+    documented = re.compile(r"from numba\.core import event$")  # which numba documents
+    internal = re.compile(r"numba\.(core|extending)")
     folders = (Path(package.__file__).parent for package in (bco_gym, bco_agents))
     files = [path for folder in folders for path in folder.rglob("*.py") if path.parent.name != "compiler"]
-    lines = {line for path in files for line in path.read_text(encoding="utf-8").splitlines() if "numba.core" in line}
+    lines = {line for path in files for line in path.read_text(encoding="utf-8").splitlines() if internal.search(line)}
     assert lines and all(map(documented.match, lines))
 
 
@@ -197,7 +210,7 @@ def test_a_large_kernel_is_compiled_when_first_reached_and_then_serves_every_cal
         _project_onto_simplex(x)
 
     def bodies():
-        return len(list(tmp_path.glob("_project_onto_simplex-*")))
+        return len(list(tmp_path.glob("_project_onto_simplex_*")))
 
     monkeypatch.setenv("BCO_GYM_CACHE", str(tmp_path))
     first, x = kernel(near), np.array([-1, 3], np.float32)  # no other test compiles it for this type
@@ -205,3 +218,47 @@ def test_a_large_kernel_is_compiled_when_first_reached_and_then_serves_every_cal
     assert first(np.abs(x, out=x)) and bodies() == 1 and x.tolist() == [0, 1]
     kernel(far)(x)
     assert bodies() == 1
+
+
+def test_ctrl_c_while_a_large_kernel_compiles_lets_the_call_end_and_then_interrupts(tmp_path, monkeypatch):
+    class Pressing(event.RecordingListener):
+        def on_start(self, compilation):
+            if compilation.data["dispatcher"] is _project_onto_simplex.body:
+                signal.raise_signal(signal.SIGINT)
+
+    def marked(x):
+        _project_onto_simplex(x[::2])  # no other test compiles it for this type
+        x[1] = 7
+
+    monkeypatch.setenv("BCO_GYM_CACHE", str(tmp_path))
+    x, handler = np.array([1, 0, 3], np.float32), signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with event.install_listener("numba:compile", Pressing()), pytest.raises(KeyboardInterrupt):
+            kernel(marked)(x)
+            waiting = time.monotonic()
+            time.sleep(60)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert x.tolist() == [0, 7, 1] and time.monotonic() - waiting < 60
+
+
+def test_a_kernel_that_one_caller_compiled_is_loaded_for_the_next(tmp_path, monkeypatch):
+    def callers():
+        inner = kernel(lambda x: max(x, 1.0))
+        return kernel(lambda x: inner(x) + 1), kernel(lambda x: inner(x) + min(x, 1.0))
+
+    monkeypatch.setenv("BCO_GYM_CACHE", str(tmp_path))
+    assert callers()[0](3.0) == 4
+    with event.install_recorder("numba:run_pass") as passes:
+        assert callers()[1](3.0) == 4
+    compiled = {each.data["qualname"] for _, each in passes.buffer if each.data["module"] == __name__}
+    assert len(compiled) == 1
+
+
+def test_numbas_own_functions_in_stored_kernels_cannot_replace_one_another(tmp_path):
+    """Two processes give different code the same name, and a third links both."""
+    (tmp_path / "parts.py").write_text(NAMESAKES)
+    for name in ("one", "two"):
+        finish(start(f"import parts; parts.kernel(lambda x: parts.{name}(x))(1.0)", tmp_path, tmp_path / "cache"))
+    code = "import parts; print(parts.kernel(lambda x: 10 * parts.one(x) + parts.two(x))(1.0))"
+    assert finish(start(code, tmp_path, tmp_path / "cache"))[0] == "12.0"

@@ -65,6 +65,17 @@ def test_interpreted_arithmetic_overflows_as_compiled_does():
     assert repr(slow) == repr(extremes(Pair(1.0, 0.0), 1e3)) == "(inf, -inf, nan, inf, inf)"
 
 
+def test_a_kernel_inside_another_can_print_whether_or_not_it_was_compiled_before(tmp_path, monkeypatch, capsys):
+    def callers():
+        inner = kernel(lambda x: print(x))
+        return kernel(lambda x: inner(x)), kernel(lambda x: inner(2 * x))
+
+    monkeypatch.setenv("BCO_GYM_CACHE", str(tmp_path))
+    for which in (0, 0, 1):
+        callers()[which](1.5)
+    assert capsys.readouterr().out.split() == ["1.5", "1.5", "3.0"]
+
+
 def test_either_variable_checks_bounds_even_on_a_warm_cache():
     assert printed(OVERRUN) == ["3.0", "8.0"]
     assert printed(OVERRUN, NUMBA_BOUNDSCHECK="1") == printed(OVERRUN, NUMBA_DISABLE_JIT="1") == ["refused"] * 2
