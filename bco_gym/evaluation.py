@@ -7,10 +7,9 @@ from typing import Any
 
 from .meters.regret import VIOLATION_FIGURES
 from .report.results import Results
-from .running.entrants import resolve_apart
-from .running.harness import complete
+from .running.harness import Harness
 from .running.own_figures import Figures, checked_figures
-from .running.plan import listed, make_plan
+from .running.plan import listed, make_plan, resolve_apart
 from .running.play import play
 from .running.suites import Suite
 from .scoring.metrics import METRICS, Metric, find_metric
@@ -53,8 +52,8 @@ def evaluate(
         progress: Whether to report progress on standard error.
         rules: Any of the fields of `Rules`, or `pieces`, for every environment.
     """
-    plan = make_plan(agents, suite, envs, seeds, timeout, figures, {"horizon": horizon, **rules})
-    return Results(complete(plan, out, reuse, jobs, executor, progress))
+    with Harness(jobs, timeout, out, reuse, executor, progress) as harness:
+        return Results(harness.complete(make_plan(agents, envs, seeds, figures, suite, horizon=horizon, **rules)))
 
 
 def known_metric(name: str, figures: Figures | None = None, agents: Any = ()) -> Metric:

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from .imports import imported_by, instructions, source_digests
-from .sources import OWN_PACKAGES, LibraryObjects, digest, is_users, package_of
+from . import sources
+from .sources import OWN_PACKAGES, LibraryObjects, digest, imported_by, instructions, is_users, package_of
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 _SHARED_FREELY = (tuple, frozenset, np.ndarray, np.generic, CodeType)  # whether two are one object means nothing
@@ -31,10 +31,10 @@ _BOOKKEEPING = {
 
 def fingerprint(value: object) -> str:
     """Of the live objects alone. An edit elsewhere in their files leaves it as it is."""
-    return digest(repr((Survey(value).digest, [])))
+    return digest(repr((ObjectGraph(value).digest, [])))
 
 
-class Survey:
+class ObjectGraph:
     """Walks from `value`, and looks inside nothing that is `opaque`.
 
     Args:
@@ -55,7 +55,8 @@ class Survey:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Of the live objects, the user's files that define them, and those that these import."""
-        return digest(repr((self.digest, source_digests(self.modules, self.plug_in))))
+        files = sources.users_sources(self.modules, self.plug_in).values()
+        return digest(repr((self.digest, sorted(map(sources.code_digest, files)))))
 
     def _digest(self, value: object, seen: dict[int, tuple[int, object]]) -> str:
         """`seen` numbers the objects met, and keeps them so that no id is reused."""

@@ -1,12 +1,17 @@
-"""Finding modules' files without importing them, and telling the user's from a library's."""
+"""Modules' files and what they import, found without running them, and which of them are the user's."""
 
 import ast
+import dis
 import functools
 import hashlib
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from importlib.util import resolve_name
 from pathlib import Path
+from types import CodeType
 
 OWN_PACKAGES = frozenset({"bco_gym", "bco_agents"})
 
@@ -93,3 +98,55 @@ def code_digest(source: bytes) -> str:
         return digest(ast.unparse(tree))
     except (SyntaxError, ValueError, RecursionError):  # the last for a very long expression, as in generated code
         return digest(source)
+
+
+def instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """With those of the functions and classes that it defines."""
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from instructions(constant)
+
+
+@functools.lru_cache(maxsize=4096)
+def imported_by(code: CodeType, package: str | None) -> frozenset[str]:
+    """Full names. `from a import b` gives "a.b" too, which may be no module."""
+    names: set[str] = set()
+    steps = list(instructions(code))
+    for level, members, step in zip(steps, steps[1:], steps[2:]):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError):  # a relative import outside any package
+                name = resolve_name("." * level.argval + step.argval, package)
+                bound = [f"{name}.{member}" for member in members.argval] if members.argval else [package_of(name)]
+                names.update([name, *bound])
+    return frozenset(names)
+
+
+def follow_imports(modules: Iterable[str], follows: Callable[[str, str], bool]) -> dict[str, bytes | None]:
+    """These modules and all that they import, with the source of each whose name and file `follows` accepts."""
+    found: dict[str, bytes | None] = {}
+    waiting = list(modules)
+    while waiting:
+        name = waiting.pop()
+        if name in found or name == "__main__":  # a script holds much else than the code that is played
+            continue
+        found[name] = None
+        waiting += [name.rpartition(".")[0]] * ("." in name)
+        file = file_of(name) or ("" if name in sys.modules else str(locate(name) or ""))
+        if file.endswith(".py") and follows(name, file):
+            with suppress(OSError, SyntaxError, ValueError, RecursionError):  # importing it will say what is wrong
+                found[name] = source = Path(file).read_bytes()
+                package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
+                waiting += imported_by(_compiled(source), package)
+    return found
+
+
+def users_sources(modules: Iterable[str], plug_in: str) -> dict[str, bytes]:
+    """Of the user's modules among these, and of those that they import."""
+    found = follow_imports(modules, lambda name, file: is_local(name, file) or package_of(name) == plug_in)
+    return {name: source for name, source in found.items() if source is not None}
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(source: bytes) -> CodeType:
+    return compile(source, "<source>", "exec", dont_inherit=True)

@@ -16,7 +16,7 @@ import numpy as np
 from ..agent import Agent, Problem, agent_rng
 from ..calls import NESTED, check_keywords, format_call, parse_call
 from ..inputs import InputError
-from .fingerprint import Survey, fingerprint
+from .fingerprint import ObjectGraph, fingerprint
 from .loading import enter_folder, import_module, load, search_working_folder
 from .registry import entry_point, is_builtin
 from .sources import OWN_PACKAGES, is_local, is_users, package_of
@@ -102,9 +102,9 @@ class AgentSpec:
 
     def fingerprint(self) -> str:
         """A digest of the parameters and the code."""
-        return self.survey().fingerprint
+        return self.graph().fingerprint
 
-    def survey(self) -> Survey:
+    def graph(self) -> ObjectGraph:
         """The user's agent that is named in text is known by its files, whatever state they leave when imported."""
         *wrappers, inner = self.nest()
         code: object = inner.factory
@@ -119,7 +119,7 @@ class AgentSpec:
             named = [module]
             code = code if is_users(module, plug_in) else inner.factory
         outer = [(each.factory, sorted((each.parameters | {NESTED: None}).items())) for each in wrappers]
-        return Survey((outer, code, sorted(inner.parameters.items())), plug_in, modules=named)
+        return ObjectGraph((outer, code, sorted(inner.parameters.items())), plug_in, modules=named)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return AgentSpec, (self.name, self.source, self.parameters, self.builtin)

@@ -25,6 +25,7 @@ class Clock:
         if running and self._left < threading.TIMEOUT_MAX:
             self._started: float = time.monotonic()
             self._alarm = threading.Timer(self._left, self._expire)
+            self._alarm.daemon = True
             self._alarm.start()
 
     def _expire(self) -> None:
@@ -32,25 +33,27 @@ class Clock:
         self._stop_run()
 
 
-class _Pauser(event.Listener):  # type: ignore[misc]
-    def __init__(self, set_running: Callable[[bool], None]) -> None:
-        self._set_running, self._depth = set_running, 0
+class CompileListener(event.Listener):  # type: ignore[misc]
+    """Calls `notify` with False as numba's outermost event starts, and with True as it ends."""
+
+    def __init__(self, notify: Callable[[bool], None]) -> None:
+        self._notify, self._depth = notify, 0
 
     def on_start(self, _: object) -> None:
         self._depth += 1
         if self._depth == 1:
-            self._set_running(False)
+            self._notify(False)
 
     def on_end(self, _: object) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self._set_running(True)
+            self._notify(True)
 
 
 @contextmanager
 def timed(set_running: Callable[[bool], None]) -> Iterator[None]:
     """Keep a clock running through the block, but for while numba compiles."""
-    with event.install_listener("numba:compiler_lock", _Pauser(set_running)):
+    with event.install_listener("numba:compiler_lock", CompileListener(set_running)):
         set_running(True)
         try:
             yield

@@ -15,14 +15,15 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import ExitStack
 from enum import Enum
 from importlib.util import spec_from_file_location
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
-from ..lookup.imports import imported_by, instructions
-from ..lookup.sources import LibraryObjects, is_users
-from .aliasing import Aliases, same
+from ..lookup.sources import LibraryObjects, imported_by, instructions, is_users
 
 _CachedFunction: Any = type(functools.cache(len))
 _BY_NAME = ("globals", "eval", "exec")  # with which code may read any of its module's values
@@ -30,8 +31,8 @@ _IDENTITY = ("__name__", "__file__", "__package__", "__path__")
 _REMADE = ("__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__", *_IDENTITY)
 
 
-class LeftBehind(BaseException):
-    """A run has asked for something of the user's that was not copied. No `except Exception` hides it."""
+class NotCopied(BaseException):
+    """Something that a run needs is not in its pickle. No `except Exception` of the user's hides it."""
 
 
 class Pickled(NamedTuple):
@@ -51,7 +52,7 @@ class Pickled(NamedTuple):
         return value
 
 
-class Call:
+class Deferred:
     """Stands in a pickle for what `function(*arguments)` returns when that is loaded."""
 
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
@@ -84,10 +85,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(self._file, protocol=5, buffer_callback=self._buffers.append)
         self._whole_modules, self._plug_in, self._left_out = whole_modules, plug_in, left_out
         self._states, self._shared, self._libraries = states, shared, LibraryObjects(plug_in)
-        self._copies: dict[int, Call] = {}  # by the id of a module's namespace
+        self._copies: dict[int, Deferred] = {}  # by the id of a module's namespace
         self._modules: list[str] = []
         self._pending: list[tuple[object, dict[str, Any]]] = []  # attributes to be set once the value has loaded
-        self._undo, self._aliases = ExitStack(), Aliases()
+        self._blocks: list[tuple[int, int]] = []  # the bounds of the memory that is copied
+        self._storages: dict[object, object] = {}
+        self._undo = ExitStack()
 
     def pickled(self, value: object, modules: Iterable[str] = ()) -> Pickled:
         """With those of `modules` that are the user's, although `value` may not reach them."""
@@ -97,7 +100,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             while self._pending:
                 self.dump(self._pending.pop())
             self.dump(None)
-        self._aliases.check()
+        if any(start < end for (_, end), (start, _) in pairwise(sorted(self._blocks))):  # as after torch.from_numpy
+            raise pickle.PicklingError("two of its arrays or tensors share memory")
         contents = (bytes(buffer.raw()) for buffer in self._buffers)
         buffers = tuple(self._shared.setdefault(content, content) for content in contents)
         return Pickled(self._file.getvalue(), buffers, tuple(self._modules))
@@ -117,7 +121,22 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if isinstance(value, _CachedFunction) and self._is_copied(value.__module__):
             return _empty_cache(value)
-        return self._aliases.recipe(value)
+        return self._view(value)
+
+    def _view(self, value: Any) -> Any:
+        """`pickle` would copy arrays that share memory apart, but a write through a view must reach what it views."""
+        if isinstance(value, np.ndarray) and value.flags.writeable and value.size and not value.dtype.hasobject:
+            base: Any = value.base
+            if {type(value), type(base)} == {np.ndarray} and base.flags.forc and base.flags.writeable:
+                offset = value.ctypes.data - base.ctypes.data
+                return np.ndarray, (value.shape, value.dtype, base, offset, value.strides)
+            self._blocks.append(byte_bounds(value))
+        elif type(value).__name__ == "TypedStorage":  # of a torch tensor, which wraps its memory anew each time
+            start, size = value._untyped_storage.data_ptr(), value._untyped_storage.nbytes()
+            if (first := self._storages.setdefault((start, size, value.dtype), value)) is not value and size:
+                return _same, (first,)
+            self._blocks.append((start, start + size))
+        return NotImplemented
 
     def _is_copied(self, module: str) -> bool:
         return module not in self._left_out and is_users(module, self._plug_in)
@@ -135,7 +154,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if vars(home).get(qualname) is value:  # where `pickle` will seek it, as in `Pool.map`
                 self._pending.append((self._copy(vars(home)), {qualname: value}))
         if isinstance(value, FunctionType) and self._is_copied(str(value.__globals__.get("__name__"))):
-            self.globals_ref.setdefault(id(value.__globals__), Call(vars, self._copy(value.__globals__)))
+            self.globals_ref.setdefault(id(value.__globals__), Deferred(vars, self._copy(value.__globals__)))
             self._bring(imported_by(value.__code__, value.__globals__.get("__package__")))
             if any(step.opname == "LOAD_GLOBAL" and step.argval in _BY_NAME for step in instructions(value.__code__)):
                 self._pending.append((self._copy(value.__globals__), _contents(value.__globals__)))
@@ -160,9 +179,9 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _module(self, module: ModuleType) -> tuple[Any, ...]:
         self._pending.append((module, _contents(vars(module))))
-        return same, (self._copy(vars(module)),)
+        return _same, (self._copy(vars(module)),)
 
-    def _copy(self, namespace: dict[str, Any]) -> Call:
+    def _copy(self, namespace: dict[str, Any]) -> Deferred:
         """The new module that takes the place of the one with this namespace."""
         if id(namespace) not in self._copies:
             name = namespace["__name__"]
@@ -172,7 +191,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             parent = sys.modules.get(name.rpartition(".")[0]) if is_current else None
             copied_parent = self._copy(vars(parent)) if parent and self._is_copied(parent.__name__) else None
             spec_name = getattr(namespace.get("__spec__"), "name", None)
-            self._copies[id(namespace)] = copy = Call(_new_module, identity, spec_name, is_current, copied_parent)
+            self._copies[id(namespace)] = copy = Deferred(_new_module, identity, spec_name, is_current, copied_parent)
             self._modules += [name] * is_current
             if self._whole_modules and is_current and name != "__main__":
                 self._pending.append((copy, _contents(namespace)))
@@ -181,6 +200,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                     (copy, {"__getattr__": functools.partial(_missing, name, {*_contents(namespace)})})
                 )
         return self._copies[id(namespace)]
+
+
+def _same(value: object) -> object:
+    return value
 
 
 def _contents(namespace: dict[str, Any]) -> dict[str, Any]:
@@ -200,7 +223,7 @@ def _new_module(identity: dict[str, Any], spec_name: str | None, is_current: boo
 def _missing(module: str, held: Container[str], name: str) -> None:
     """A copied module's `__getattr__`. Loading a checkpoint, for one, looks its classes up by name."""
     if name in held and not name.startswith("__"):
-        raise LeftBehind(f"{module}.{name}")
+        raise NotCopied(f"it finds {module}.{name} by a name that its code does not show")
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
 

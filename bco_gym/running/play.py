@@ -11,17 +11,17 @@ from ..envs.altered import WrappedEpisode, alterations
 from ..envs.env import BCOEnv
 from ..envs.episode import Episode
 from ..envs.resolve import resolve_env
-from ..inputs import whole_number
+from ..inputs import Array, whole_number
 from ..lookup import AgentSpec, resolve_agent
 from ..losses.schedules.block import instance_key
 from ..meters.regret import CENTER_FIGURES
 from ..numerics.interpreter import interpreting
 from ..numerics.jit import compilation_seconds
+from ..rounds.delay import LOSS
 from ..rounds.drawn import remember
 from .compiled_loop import play_compiled, runs_compiled
 from .global_streams import seeded_global_streams
 from .own_figures import Figures, add_figures, checked_figures, recording
-from .python_loop import play_in_python
 from .run import Run
 
 
@@ -82,11 +82,31 @@ def _play(outer: Any, spec: AgentSpec, seed: int) -> tuple[Run, dict[str, Any]]:
 
 def _play_out(agent: Any, episode: Episode, wrapped: WrappedEpisode | None, hinted: bool) -> bool:
     """Play to the end, and say whether the compiled loop did."""
-    if compiled := not wrapped and runs_compiled(agent, episode):
+    if not wrapped and runs_compiled(agent, episode):
         play_compiled(agent, episode)
-    else:
-        play_in_python(agent, episode, wrapped.step if wrapped else episode.step, hinted)
-    return compiled
+        return True
+    step = wrapped.step if wrapped else episode.step  # a Gymnasium wrapper may change what is observed
+    feedback: Any = episode.feedback
+    delayed, jitter, wanted, tickets = episode.rules.longest_delay, episode.rules.jitter, extra_keywords(agent), {}
+
+    def extras(record: Array) -> dict[str, Any]:
+        return extra_keywords(agent, *feedback.parts(record.copy())) if wanted else {}
+
+    while not episode.finished:
+        if hinted:
+            agent.hint(episode.curvature())
+        if delayed:
+            tickets[episode.plays], x = agent.ask()
+            observed = step(x)
+            for play, record in feedback.transit.arrivals(0):
+                agent.tell(tickets.pop(play), record.item(LOSS) if jitter else observed, **extras(record))
+            continue
+        observed = step(agent.act())
+        if wanted:
+            agent.observe(observed, **extras(feedback.transit.records[0, 0]))
+        else:
+            agent.observe(observed)
+    return False
 
 
 def _center_figures(env: BCOEnv, seed: int) -> dict[str, float]:

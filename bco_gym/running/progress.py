@@ -1,9 +1,10 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log or a notebook."""
 
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
 from numba.core import event
@@ -11,26 +12,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.progress import TimeRemainingColumn as TimeLeftColumn
 
+from .clock import CompileListener
+
 SECONDS_BETWEEN_LINES = 15
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    announced = False
-
-    def on_start(self, _: object) -> None:
-        if not self.announced:
-            print("Compiling kernels. They are kept, so the next start is quicker.", file=sys.stderr)
-        self.announced = True
-
-    def on_end(self, _: object) -> None:
-        """Nothing more to say."""
-
-
-@contextmanager
-def announce_compilation() -> Iterator[None]:
-    """Explain the wait if this process has to compile, as building a domain for the first time does."""
-    with event.install_listener("numba:compile", _Announcer()):
-        yield
 
 
 def say(line: str) -> None:
@@ -38,11 +22,16 @@ def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
+def announce_compilation() -> AbstractContextManager[object]:
+    """Explain the wait if this process has to compile, as building a domain for the first time does."""
+    announce = functools.cache(lambda: say("Compiling kernels. They are kept, so the next start is quicker."))
+    return event.install_listener("numba:compile", CompileListener(lambda _: announce()))  # type: ignore[no-any-return]
+
+
 @contextmanager
-def progress_bar(total: int, heading: str, *, visible: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(total: int, *, visible: bool) -> Iterator[Callable[[int], None]]:
     """Yields the function to call with each number of runs that have just finished."""
     console = Console(stderr=True, quiet=not visible, force_jupyter=False, highlight=False)
-    console.print(heading)
     bar = Progress(
         *(SpinnerColumn(), BarColumn(), MofNCompleteColumn(), "runs in", TimeElapsedColumn()),
         *("with", TimeLeftColumn(), "left"),

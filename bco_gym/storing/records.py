@@ -92,6 +92,12 @@ class Dependency(NamedTuple):
     state: str
 
 
+class RunKey(NamedTuple):
+    agent: str
+    env: str
+    seed: int
+
+
 class RunRecord(NamedTuple):
     """One agent on one instance. `figures` and packed `curves` are by name, and hold those that are defined.
 
@@ -112,8 +118,8 @@ class RunRecord(NamedTuple):
     provenance: str = "{}"
 
     @property
-    def key(self) -> tuple[str, str, int]:
-        return self.agent, self.env, self.seed
+    def key(self) -> RunKey:
+        return RunKey(self.agent, self.env, self.seed)
 
     @property
     def failed(self) -> bool:

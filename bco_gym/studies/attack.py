@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import math
+import statistics
 import textwrap
+from collections.abc import Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +18,15 @@ import pandas as pd
 
 from ..calls import format_call
 from ..envs.attack_space import CONVEX, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, in_words
-from ..inputs import MAX_DIM, MAX_HORIZON, unknown, whole_number
+from ..inputs import MAX_DIM, MAX_HORIZON, InputError, unknown, whole_number
 from ..lookup import AgentLike, AgentSpec, resolve_agent
 from ..rules import RULES, Rules
+from ..running.harness import Harness
+from ..running.plan import make_plan
 from ..running.play import play
-from .attack_arena import Arena
-from .attack_search import LEAST_BUDGET, search
+from ..running.suites import FIRST_TUNING_SEED
+from ..storing.records import RunRecord
+from .attack_search import LEAST_BUDGET, Candidate, search
 from .rates import TRANSIENT, is_transient, rates
 
 if TYPE_CHECKING:
@@ -29,16 +34,10 @@ if TYPE_CHECKING:
 
 LEAST_HORIZON, MAX_BUDGET = 100, 100_000
 SHORT_HORIZON = 10_000  # for searching against an agent that is not compiled
-
-
-@dataclass(frozen=True)
-class _Effort:
-    budget: int
-    seeds: int
-    horizons: tuple[float, float, float]  # as multiples of the one asked for
-
-
-_COMPILED, _INTERPRETED = _Effort(300, 5, (0.1, 1, 10)), _Effort(80, 3, (0.1, 0.3, 1))
+PROBE_HORIZON = 100
+# On a shorter run, part of the regret is a start that any learner pays for, and that the full run dilutes. It is
+# taken to be this share of a proved learner's, whose regret a round about halves in ten times the rounds.
+START_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,25 +137,24 @@ def attack(
     fixed = {"dim": whole_number("dim", dim, most=MAX_DIM), **Rules(**rules).in_force}
     domains, shapes = _allowed("domain", domain, CONVEX + FINITE), _allowed("shape", shape, SHAPES)
     timings = _allowed("timing", timing, OBLIVIOUS + REACTIVE)
-    arena = Arena(fixed, {"jobs": jobs, "timeout": timeout, "out": out, "reuse": reuse, "executor": executor}, progress)
 
-    games, compiled = arena.accepted(spec, domains, shapes)
-    if rival:  # refuses a mistake before the search
-        replace(arena, failures=[]).accepted(rival, tuple(domain for domain, _ in games), shapes, "compare with")
-    effort = _COMPILED if compiled else _INTERPRETED
-    rival = rival or _proved_learner(games[0][0], Rules(**rules))
-    searched_horizon = horizon if compiled else min(horizon, SHORT_HORIZON)
-    budget = budget or effort.budget
-    arena.say(f"Replaying the known finds, then searching with up to {budget:,} runs of {searched_horizon:,} rounds.")
-    measure = functools.partial(arena.measure, spec, rival if searched_horizon < horizon else None, searched_horizon)
-    arguments = search(games, timings, measure, budget, rng).arguments() | fixed | {"horizon": horizon}
+    with Harness(jobs, timeout, out, reuse, executor, progress) as harness:
+        objective = Objective(spec, fixed, harness)
+        games, compiled = objective.accepted(domains, shapes)
+        if rival:  # refuses a mistake before the search
+            Objective(rival, fixed, harness).accepted(tuple(domain for domain, _ in games), shapes, "compare with")
+        rival = rival or _proved_learner(games[0][0], Rules(**rules))
+        searched, budget = horizon if compiled else min(horizon, SHORT_HORIZON), budget or (300 if compiled else 80)
+        harness.report(f"Replaying the known finds, then searching with up to {budget:,} runs of {searched:,} rounds.")
+        measure = partial(objective.measure, rival if searched < horizon else None, searched)
+        arguments = search(games, timings, measure, budget, rng).arguments() | fixed | {"horizon": horizon}
 
-    arena.say("Confirming on new seeds, at three horizons.")
-    horizons = [round(horizon * multiple) for multiple in effort.horizons]
-    env = format_call(ID, arguments | {"pieces": 1})
+    harness.report("Confirming on new seeds, at three horizons.")
+    seeds, multiples = (range(5), (0.1, 1, 10)) if compiled else (range(3), (0.1, 0.3, 1))
+    horizons, env = [round(horizon * multiple) for multiple in multiples], format_call(ID, arguments | {"pieces": 1})
+    how: dict[str, Any] = {"jobs": jobs, "timeout": timeout, "out": out, "reuse": reuse, "executor": executor}
     own, other = (
-        rates([each], env, horizons=horizons, seeds=range(effort.seeds), progress=progress, **arena.settings)
-        for each in (spec, rival)
+        rates([each], env, horizons=horizons, seeds=seeds, progress=progress, **how) for each in (spec, rival)
     )
     table = own.points.droplevel(0).assign(proved_regret=other.points.droplevel(0)["regret"])
     table, fit = table.div(horizons, axis=0), own.table.iloc[0]
@@ -170,8 +168,72 @@ def attack(
         rival.name,
         float(table["proved_regret"][horizon]),
         table,
-        arena.failures + [f"{env}: {fit['note']}"] * own.failed,
+        objective.failures + [f"{env}: {fit['note']}"] * own.failed,
     )
+
+
+@dataclass
+class Objective:
+    """An agent's regret on sequences. The harness plays them, which makes the search parallel and resumable."""
+
+    agent: AgentSpec
+    fixed: dict[str, Any]  # the arguments that every sequence has
+    harness: Harness
+    failures: list[str] = field(default_factory=list)
+    played: int = 0
+
+    def accepted(
+        self, domains: tuple[str, ...], shapes: tuple[str, ...], purpose: str = "attack"
+    ) -> tuple[list[tuple[str, str]], bool]:
+        """The pairs of domain and shape that the agent plays, convex ones if any, and whether it plays compiled."""
+        reason = "the space has no such sequence: a finite set takes only linear losses, and a simplex needs dim=2"
+        domains = tuple(domain for domain in domains if self.fixed["dim"] > 1 or domain not in ("simplex", "arms"))
+        convex = [(domain, shape) for domain in CONVEX if domain in domains for shape in shapes]
+        finite = [(domain, "linear") for domain in FINITE if domain in domains and "linear" in shapes]
+        for games in filter(None, (convex, finite)):
+            probes = [
+                {"domain": domain, "shape": shape, "truth": 0.5, "bend": 0.5 * (shape != "linear")}
+                for domain, shape in games
+            ]
+            runs = [run for (run,) in self._runs(self.agent, probes, [FIRST_TUNING_SEED], PROBE_HORIZON)]
+            if finished := {game: run for game, run in zip(games, runs) if run.status == "ok"}:
+                return list(finished), all(run.compiled for run in finished.values())
+            reason = runs[0].reason
+        raise InputError(f"Cannot {purpose} {self.agent.name!r}: {self.failures[0] if self.failures else reason}")
+
+    def measure(self, proved: AgentSpec | None, horizon: int, candidates: list[Candidate], seeds: range) -> list[float]:
+        """Each one's mean regret a round, or −∞ if it has none. Give `proved` if the run is shorter than asked."""
+        sequences = [candidate.arguments() for candidate in candidates]
+        runs = self._runs(self.agent, sequences, seeds, horizon, progress=self.harness.progress and not self.played)
+        regrets = [_mean_regret(each, -math.inf) / horizon for each in runs]
+        self.played += len(candidates) * len(seeds)
+        self.harness.report(
+            f"{self.played:,} runs searched. The worst of the last batch gave {max(regrets):.3f} a round."
+        )
+        if proved is None:
+            return regrets
+        starts = [START_SHARE * _mean_regret(each, 0.0) for each in self._runs(proved, sequences, seeds, horizon)]
+        return [regret - start / horizon for regret, start in zip(regrets, starts)]
+
+    def _runs(
+        self,
+        agent: AgentSpec,
+        sequences: list[dict[str, Any]],
+        seeds: Iterable[int],
+        horizon: int,
+        progress: bool = False,
+    ) -> list[list[RunRecord]]:
+        envs = [format_call(ID, arguments | self.fixed | {"horizon": horizon}) for arguments in sequences]
+        plan = make_plan([agent], envs, seeds, pieces=1)  # dynamic regret plays no part, and takes time to solve for
+        (runs,) = plan.arranged(replace(self.harness, progress=progress).complete(plan))
+        for env, own in dict(zip(envs, runs)).items():
+            self.failures += [f"{run.reason} ({agent.name} on {env}, seed {run.seed})" for run in own if run.failed]
+        return runs
+
+
+def _mean_regret(runs: list[RunRecord], otherwise: float) -> float:
+    regrets = [run.figure("regret") for run in runs if run.status == "ok"]
+    return statistics.fmean(regrets) if regrets else otherwise
 
 
 def _allowed(name: str, asked: str | None, known: tuple[str, ...]) -> tuple[str, ...]:

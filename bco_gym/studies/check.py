@@ -13,14 +13,14 @@ from ..agent import Unsupported
 from ..calls import format_call
 from ..compiled_agent import CompiledAgent
 from ..envs.resolve import resolve_env
-from ..evaluation import evaluate
 from ..lookup import AgentLike, AgentSpec, resolve_agent
 from ..numerics.interpreter import interpreted
-from ..running.entrants import agent_entrant, env_entrant, figures_part
-from ..running.packing import CannotTravel, Packer
-from ..running.plan import Planned
+from ..running.harness import Harness
+from ..running.packing import Packer
+from ..running.plan import listed, make_plan
 from ..running.play import play
 from ..running.run import Run
+from ..storing.records import RunRecord
 
 HORIZON = 303
 SEED = 10**6
@@ -68,7 +68,7 @@ def check_agent(agent: AgentLike, envs: Iterable[Any] | None = None) -> CheckRep
             may decline all but one.
     """
     spec = resolve_agent(agent)
-    named = list(ENVS if envs is None else [envs] if isinstance(envs, str) else envs)
+    named = listed(ENVS if envs is None else envs)
     findings = []
     if not isinstance(spec.factory, type) or issubclass(spec.factory, CompiledAgent):  # a function may build one
         findings.append(_within_bounds(spec, named + FURTHER_ENVS * (envs is None)))
@@ -154,17 +154,16 @@ def _reproducible(spec: AgentSpec, runs: dict[Any, Run]) -> Finding:
 
 def _in_a_worker(spec: AgentSpec, runs: dict[Any, Run], *, compare: bool) -> Finding:
     env, here = next(iter(runs.items()))
-    planned = Planned(agent_entrant(spec), env_entrant(env, {}), SEED, figures_part(None))
-    try:
-        Packer(None).task(planned)
-    except CannotTravel as reason:
-        advice = "Open files, locks and connections when it runs, not where it is defined."
-        return Finding("workers", False, f"It cannot be copied to a worker ({reason}). {advice}")
-    there = evaluate([spec], envs=[env], seeds=[SEED], timeout=WORKER_SECONDS, progress=False).runs.iloc[0]
+    played: list[RunRecord] = []
+    with Harness(timeout=WORKER_SECONDS) as harness:
+        for _, reason in harness.play_in_workers(make_plan([spec], [env], [SEED]).runs(), Packer(), played.extend):
+            advice = "Open files, locks and connections when it runs, not where it is defined."
+            return Finding("workers", False, f"It cannot be copied to a worker ({reason}). {advice}")
+    (there,) = played
     if there.status != "ok":
         advice = "What your script changes in a library does not reach a worker."
         return Finding("workers", False, f"In a worker its run is {there.status}: {there.reason} {advice}")
-    if compare and there.total_loss != here.total_loss:
+    if compare and there.figure("total_loss") != here.total_loss:
         advice = "Do not depend on hash(), the order of a set or the process."
         return Finding("workers", False, f"It plays differently in a worker. {advice}")
     return Finding("workers", True, "It runs in a worker process.")

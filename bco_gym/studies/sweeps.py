@@ -12,22 +12,21 @@ import numpy as np
 import pandas as pd
 
 from ..calls import NESTED
-from ..evaluation import evaluate, known_metric
+from ..evaluation import known_metric
 from ..inputs import InputError
 from ..lookup import AgentSpec
 from ..report.results import Results
 from ..report.sweeps import Sweep
-from ..running.entrants import Entrant, agent_entrant, env_entrant, resolve_apart
-from ..running.plan import listed
+from ..running.harness import Harness
+from ..running.plan import agent_entrant, env_entrant, listed, make_plan
 from ..scoring.caveats import caveat
 from ..scoring.metrics import Metric
 from ..scoring.statistics import mean_margin
 from ..storing.frames import labels
-from ..storing.records import AgentRecord, EnvRecord, RunRecord
+from ..storing.records import RunRecord
 
 AGENT_PREFIX = f"{NESTED}."
 MAX_SETTINGS = 10_000
-_HOW_TO_RUN = inspect.signature(evaluate).parameters.keys() - {"agents", "suite", "envs", "horizon", "rules"}
 _OWN_COLUMNS = ("agent", "low", "high", "bound", "note")
 
 
@@ -46,47 +45,43 @@ def sweep(
             Any other, such as `horizon`, is an argument of the environment that is held fixed.
     """
     agents, grid = listed(agents), _checked_grid(over)
-    chosen = known_metric(metric, options.get("figures"), agents)
-    fixed = {name: value for name, value in options.items() if name not in _HOW_TO_RUN and value is not None}
+    seeds, figures, harness = options.pop("seeds", None), options.pop("figures", None), Harness.taken_from(options)
+    chosen = known_metric(metric, figures, agents)
+    fixed = {name: value for name, value in options.items() if value is not None}
     for key in fixed.keys() & grid.keys():
         raise InputError(f"{key} is both swept and held fixed. Give it once.")
-    of_agents = {key: values for key, values in grid.items() if key.startswith(AGENT_PREFIX)}
-    of_env = {key: values for key, values in grid.items() if key not in of_agents}
-    envs = [(setting, env_entrant(env, fixed | setting)) for setting in _combinations(of_env)]
-    variants = [
-        ({"agent": name} | setting, agent_entrant(_varied(spec, setting)))
-        for name, spec in _by_label(list(map(resolve_apart, agents))).items()
-        for setting in _combinations(of_agents)
-    ]
-    how = {name: value for name, value in options.items() if name in _HOW_TO_RUN}
-    results = evaluate([each for _, each in variants], envs=[each for _, each in envs], **how)
+    of_agents = _combinations({key: values for key, values in grid.items() if key.startswith(AGENT_PREFIX)})
+    of_env = _combinations({key: values for key, values in grid.items() if not key.startswith(AGENT_PREFIX)})
+    envs, specs = [env_entrant(env, fixed | setting) for setting in of_env], _by_label(agents)
+    plan = make_plan([_varied(spec, each) for spec in specs.values() for each in of_agents], envs, seeds, figures)
+    with harness:
+        records = harness.complete(plan)
 
-    played = _Played(results)
-    cells = [
-        ([(of_game | of_agent)[key] for key in ("agent", *grid)], played.on(agent, game))
-        for of_agent, agent in variants
-        for of_game, game in envs
-    ]
-    chosen = chosen.on_track(envs[0][1].record.track)
+    chosen = chosen.on_track(envs[0].record.track)
     keys = [f"env.{key}" if key in (*_OWN_COLUMNS, chosen.figure) else key for key in grid]
+    settings = [{"agent": name} | first | second for name, first, second in itertools.product(specs, of_agents, of_env)]
+    rows = [runs for by_env in plan.arranged(records) for runs in by_env]
+    table = pd.DataFrame({name: _column(settings, key) for name, key in zip(["agent", *keys], ["agent", *grid])})
+    samples, bounds = (
+        np.array([[run.figure(name or "") for run in runs] for runs in rows]) for name in (chosen.figure, chosen.bound)
+    )
+    with np.errstate(invalid="ignore"):  # a gap may be infinite
+        mean, margin = samples.mean(axis=1), mean_margin(samples)
+    table = table.assign(**{chosen.figure: mean}, low=mean - margin, high=mean + margin, bound=bounds.mean(axis=1))
+    table["note"] = [_note(runs, chosen) or caveat(agent) for agent, runs in zip(table["agent"], rows)]
+    conditions = pd.DataFrame(
+        {
+            "horizon": game.record.horizon,
+            "rules": game.record.rules.in_force,
+            "informed": any(run.informed for run in runs),
+            "pretrained": any(run.pretrained for run in runs),
+            "caveat": caveat(agent),
+        }
+        for agent, runs, game in zip(table["agent"], rows, itertools.cycle(envs))
+    )
     title = env if isinstance(env, str) else env_entrant(env, fixed).record.name
-    games = [game.record for _ in variants for _, game in envs]
-    return Sweep(title, keys, chosen, *_tables(cells, keys, chosen), _conditions(cells, games), results)
-
-
-class _Played:
-    """Finds runs by what was entered. Two settings may come to the same game, which is then played once."""
-
-    def __init__(self, results: Results) -> None:
-        records = results.records
-        versions: list[AgentRecord | EnvRecord] = [*records.agents, *records.envs]
-        self._keys = {(each.identity, each.origin): each.key for each in versions}
-        self._runs: dict[tuple[str, ...], list[RunRecord]] = {}
-        for run in records.runs:
-            self._runs.setdefault((run.agent, run.env), []).append(run)
-
-    def on(self, *pair: Entrant[Any]) -> list[RunRecord]:
-        return self._runs[tuple(self._keys[each.record.identity, each.record.origin] for each in pair)]
+    by_seed = pd.DataFrame(samples, columns=pd.Index(plan.seeds, name="seed"))
+    return Sweep(title, keys, chosen, table, by_seed, conditions, Results(records))
 
 
 def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
@@ -118,35 +113,18 @@ def _varied(spec: AgentSpec, arguments: dict[str, Any]) -> AgentSpec:
     return spec
 
 
-def _by_label(specs: list[AgentSpec]) -> dict[str, AgentSpec]:
-    records = [agent_entrant(spec).record for spec in specs]
-    keys = [f"{record.fingerprint} {record.name} {record.origin}" for record in records]
-    names = labels([record._replace(key=key) for record, key in zip(records, keys)])
-    return {names[key]: spec for key, spec in zip(keys, specs)}
+def _by_label(agents: list[Any]) -> dict[str, AgentSpec]:
+    entrants = {str(each.thing): each for each in map(agent_entrant, agents)}
+    names = labels([each.record._replace(key=f"{each.record.fingerprint} {key}") for key, each in entrants.items()])
+    return dict(zip(names.values(), (each.value for each in entrants.values())))
 
 
-def _tables(
-    cells: list[tuple[list[Any], list[RunRecord]]], keys: list[str], metric: Metric
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    def figures(name: str | None) -> Any:
-        return np.array([[run.figure(name or "") for run in runs] for _, runs in cells])
-
-    samples = figures(metric.figure)
-    with np.errstate(invalid="ignore"):  # a gap may be infinite
-        mean, margin = samples.mean(axis=1), mean_margin(samples)
-    columns = zip(["agent", *keys], zip(*(setting for setting, _ in cells)))
-    settings = {name: pd.Series(each, dtype=object if any(v is None for v in each) else None) for name, each in columns}
-    table = pd.DataFrame(settings).assign(
-        **{metric.figure: mean},
-        low=mean - margin,
-        high=mean + margin,
-        bound=figures(metric.bound).mean(axis=1),
-        note=[_note(setting[0], runs, metric) for setting, runs in cells],
-    )
-    return table, pd.DataFrame(samples, columns=pd.Index([run.seed for run in cells[0][1]], name="seed"))
+def _column(settings: list[dict[str, Any]], key: str) -> pd.Series:
+    values = [setting[key] for setting in settings]
+    return pd.Series(values, dtype=object if any(value is None for value in values) else None)
 
 
-def _note(agent: str, runs: list[RunRecord], metric: Metric) -> str:
+def _note(runs: list[RunRecord], metric: Metric) -> str:
     for run in runs:
         if run.status != "ok":
             return f"{run.status}: {run.reason}"
@@ -154,17 +132,4 @@ def _note(agent: str, runs: list[RunRecord], metric: Metric) -> str:
             return f"its runs have no {metric.noun}" + f": {metric.lacking}" * bool(metric.center)
         if run.figures.get("solver_failed"):
             return "the solver failed to certify an optimum, so regret may be too low"
-    return caveat(agent)
-
-
-def _conditions(cells: list[tuple[list[Any], list[RunRecord]]], games: list[EnvRecord]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "horizon": game.horizon,
-            "rules": game.rules.in_force,
-            "informed": any(run.informed for run in runs),
-            "pretrained": any(run.pretrained for run in runs),
-            "caveat": caveat(setting[0]),
-        }
-        for (setting, runs), game in zip(cells, games)
-    )
+    return ""

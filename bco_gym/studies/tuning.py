@@ -4,21 +4,21 @@ import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
+import numpy as np
 
 from ..calls import check_keywords
 from ..envs.catalogue import CATALOGUE
-from ..evaluation import evaluate
 from ..inputs import InputError, unknown, whole_number
-from ..lookup import AgentLike, AgentSpec, missing_extra, resolve_agent
+from ..lookup import AgentLike, AgentSpec, missing_extra
 from ..running import suites
-from ..running.entrants import resolve_apart
+from ..running.harness import Harness
+from ..running.plan import listed, make_plan, resolve_apart
 from ..scoring.comparisons import TRACK_PARTS
 from ..scoring.metrics import beyond_chance
 from ..scoring.statistics import Scores
+from ..storing.records import RunRecord
 
 if TYPE_CHECKING:
     import optuna
@@ -35,8 +35,8 @@ class Trial(NamedTuple):
     reason: str = ""
 
     def __str__(self) -> str:
-        listed = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
-        return f"{self.score:8.4f}  {listed or 'defaults'}  {self.reason}".rstrip()
+        shown = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
+        return f"{self.score:8.4f}  {shown or 'defaults'}  {self.reason}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,8 @@ def tune(
     envs: Iterable[Any] | None = None,
     trials: int = 30,
     seeds: int = 2,
-    horizon: int | None = None,
-    jobs: int | None = None,
-    out: str | PathLike[str] | None = None,
-    reuse: bool | None = None,
     on_trial: Callable[[Trial], object] = lambda trial: None,
-    **rules: Any,
+    **options: Any,
 ) -> Tuning:
     """Search for the parameters with the lowest score, with Optuna's TPE.
 
@@ -73,52 +69,41 @@ def tune(
         envs: Ids or environments to tune on instead.
         trials: How many configurations to try. The first is the agent's defaults.
         seeds: How many instances of each environment, from seed 10⁶ up.
-        horizon: In place of each environment's own.
-        jobs: Worker processes, by default one a core.
-        out: A folder to keep the runs in. The search is seeded, so the same call resumes from them.
         on_trial: Called as each trial ends.
-        reuse, rules: As for `evaluate`.
+        options: `horizon`, `jobs`, `timeout`, `out`, `reuse`, `executor` and the rules, as for `evaluate`.
+            The search is seeded, so the same call resumes from the runs in `out`.
     """
     spec = resolve_apart(agent)
     space = _search_space(spec, space)
-    envs = _standard_envs(track) if envs is None else [envs] if isinstance(envs, str) else list(envs)
+    envs = _standard_envs(track) if envs is None else listed(envs)
     first = suites.FIRST_TUNING_SEED
     tuning_seeds = range(first, first + whole_number("seeds", seeds, most=suites.MAX_SEEDS))
     trials = whole_number("trials", trials)
-    study = _new_study()
+    study, harness = _new_study(), Harness.taken_from(options := {"progress": False} | options)
 
     def attempt(batch: list[dict[str, Any]]) -> list[Trial]:
-        candidates = [_candidate(spec, parameters) for parameters in batch]
-        distinct = {candidate.name: candidate for candidate in candidates}
-        settings = {"horizon": horizon, "jobs": jobs, "out": out, "reuse": reuse, "progress": False, **rules}
-        runs = evaluate(list(distinct.values()), envs=envs, seeds=tuning_seeds, **settings).runs
-        return [_judge(each, runs[runs["agent"] == candidate.name]) for each, candidate in zip(batch, candidates)]
+        plan = make_plan([spec.with_parameters(**parameters) for parameters in batch], envs, tuning_seeds, **options)
+        names = [env.name for env in plan.envs]
+        return [Trial(each, *_score(runs, names)) for each, runs in zip(batch, plan.arranged(harness.complete(plan)))]
 
-    # The defaults may lie outside the space. So Optuna is not told of them: it samples jointly only the
-    # parameters that all its trials have.
-    tried = attempt([{}])
-    if tried[0].reason:
-        raise InputError(f"Cannot tune {spec.name!r}, as its defaults get no score. {tried[0].reason}")
-    on_trial(tried[0])
-    while len(tried) < trials:
-        # Each evaluation starts workers and solves the optima, so trials that need not wait for one another share one.
-        size = RANDOM_TRIALS if len(tried) == 1 else len(tried) // TRIALS_FOR_EACH_OPEN
-        asked = [study.ask() for _ in range(min(size, trials - len(tried)))]
-        batch = [{name: _suggest(each, name, options) for name, options in space.items()} for each in asked]
-        for each, trial in zip(asked, attempt(batch)):
-            study.tell(each, trial.score)
-            tried.append(trial)
-            on_trial(trial)
+    with harness:
+        # The defaults may lie outside the space. So Optuna is not told of them: it samples jointly only the
+        # parameters that all its trials have.
+        tried = attempt([{}])
+        if tried[0].reason:
+            raise InputError(f"Cannot tune {spec.name!r}, as its defaults get no score. {tried[0].reason}")
+        on_trial(tried[0])
+        while len(tried) < trials:
+            # Each evaluation solves the optima, so trials that need not wait for one another share one.
+            size = RANDOM_TRIALS if len(tried) == 1 else len(tried) // TRIALS_FOR_EACH_OPEN
+            asked = [study.ask() for _ in range(min(size, trials - len(tried)))]
+            batch = [{name: _suggest(each, name, values) for name, values in space.items()} for each in asked]
+            for each, trial in zip(asked, attempt(batch)):
+                study.tell(each, trial.score)
+                tried.append(trial)
+                on_trial(trial)
     best = min(tried, key=lambda trial: trial.score)
     return Tuning(tried, best, spec.with_parameters(**best.parameters))
-
-
-def _candidate(spec: AgentSpec, parameters: dict[str, Any]) -> AgentSpec:
-    """Named apart from any other, although a name shows only numbers and text."""
-    candidate = spec.with_parameters(**parameters)
-    if all(isinstance(value, int | float | str | None) for value in parameters.values()):
-        return candidate
-    return resolve_agent(candidate, name=f"{candidate.name} {candidate.fingerprint()[:8]}")
 
 
 def _search_space(spec: AgentSpec, given: SearchSpace | None) -> SearchSpace:
@@ -171,13 +156,15 @@ def _suggest(trial: "optuna.Trial", name: str, options: tuple[float, float] | li
     return min(max(rounded, low), high)
 
 
-def _judge(parameters: dict[str, Any], runs: pd.DataFrame) -> Trial:
-    for run in runs[runs["status"] != "ok"].itertuples():
-        return Trial(parameters, math.inf, f"On {run.env} its run is {run.status}: {run.reason}")
-    means = runs.groupby("env")[["center_regret", "chance_regret"]].transform("mean")
-    runs = runs[beyond_chance(means["center_regret"], means["chance_regret"])]
-    if runs.empty:
-        return Trial(parameters, math.inf, "The centre is optimal in every environment, so nothing can beat it.")
-    regret, center_regret = runs["regret"].to_numpy(), runs["center_regret"].to_numpy()
-    scores = Scores(regret[None], center_regret, pd.factorize(runs["env"])[0], runs["seed"].to_numpy())
-    return Trial(parameters, float(scores.score[0]))
+def _score(runs: list[list[RunRecord]], envs: list[str]) -> tuple[float, str]:
+    """From runs by environment and seed. It is infinite, with a reason, if there is none."""
+    for env, run in ((env, run) for env, own in zip(envs, runs) for run in own if run.status != "ok"):
+        return math.inf, f"On {env} its run is {run.status}: {run.reason}"
+    regret, center, chance = (
+        np.array([[run.figure(name) for run in own] for own in runs])
+        for name in ("regret", "center_regret", "chance_regret")
+    )
+    if not (kept := beyond_chance(center.mean(axis=1), chance.mean(axis=1))).any():
+        return math.inf, "The centre is optimal in every environment, so nothing can beat it."
+    scores = Scores(regret[kept].reshape(1, -1), center[kept].ravel(), *np.indices(center[kept].shape).reshape(2, -1))
+    return float(scores.score[0]), ""

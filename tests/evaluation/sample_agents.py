@@ -78,3 +78,35 @@ def gated(problem, rng, folder, free):
 def process_ids(folder):
     """Of the `gated` runs that have begun, in order."""
     return [int(file.name.rpartition("-")[2]) for file in sorted(folder.glob("run-*"))]
+
+
+class Brittle:
+    """Plays only on finite sets, and crashes on a long run that is ever loud."""
+
+    def __init__(self, problem, rng):
+        if not problem.domain.finite:
+            raise Unsupported("it needs a finite set")
+        self.problem, self.rng = problem, rng
+
+    def act(self):
+        return self.problem.domain.sample(self.rng)
+
+    def observe(self, loss):
+        if self.problem.horizon > 100 and abs(loss) > 0.9:
+            raise RuntimeError("too loud")
+
+
+class Placed:
+    def __init__(self, problem, rng, at=(0.0,)):
+        self.act, self.observe = lambda: list(at), lambda loss: None
+
+
+class Follow:
+    def __init__(self, problem, rng, step=1.0):
+        self.point, self.step = problem.domain.center.copy(), step
+
+    def act(self):
+        return self.point
+
+    def observe(self, loss):
+        self.point[0] = np.tanh(self.step * loss)

@@ -1,5 +1,7 @@
 import os
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -12,6 +14,7 @@ from pandas.testing import assert_frame_equal
 
 import bco_gym
 from bco_gym import BCOEnv, InputError, domains, evaluate, losses
+from bco_gym.running import pool
 
 SMALL = {"envs": ["BCO-Ball-v0"], "seeds": 2, "horizon": 50, "progress": False}
 
@@ -138,3 +141,25 @@ def test_a_count_means_seeds_that_training_cannot_be_given():
     assert counted.select(seeds=1).runs["seed"].tolist() == [10**10]
     with pytest.raises(InputError, match="They hold seeds 0 to 1; a count"):
         listed.select(seeds=1)
+
+
+def test_the_largest_runs_are_played_first(tmp_path):
+    envs = [f"BCO-Ball-v0(horizon={horizon})" for horizon in (10, 30, 20)]
+    evaluate("center", envs=envs, seeds=1, jobs=1, out=tmp_path, progress=False)
+    with closing(sqlite3.connect(tmp_path / "results.sqlite")) as database:
+        played = database.execute("SELECT horizon FROM runs JOIN envs ON env = key ORDER BY runs.rowid").fetchall()
+    assert played == [(30,), (20,), (10,)]
+
+
+def test_only_the_packages_own_workers_serve_the_next_evaluation(tmp_path, monkeypatch):
+    started, start = [], pool.Worker.__init__
+    monkeypatch.setattr(pool.Worker, "__init__", lambda self, *given: started.append(self) or start(self, *given))
+    monkeypatch.setenv("ANOTHER", "variable")  # which no idle worker has
+    for _ in range(2):
+        evaluate(["center", Wander], jobs=1, **SMALL)
+    assert [worker.is_alive for worker in started] == [True, False, False]
+    bco_gym.tune(Wander, space={"step": (0.1, 1.0)}, trials=3, envs="BCO-Ball-v0", horizon=50, jobs=1)
+    assert len(started) == 4 and not started[3].is_alive
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.01)
+    evaluate("center", jobs=1, **SMALL | {"seeds": 1})
+    wait_until(lambda: not any(worker.is_alive for worker in started))

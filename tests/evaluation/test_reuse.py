@@ -15,7 +15,7 @@ from evaluation.test_isolation import LINE, QUIET, write
 from pandas.testing import assert_frame_equal
 
 from bco_gym import BCOEnv, Results, domains, evaluate, losses
-from bco_gym.running import versions
+from bco_gym.running import reuse
 from bco_gym.storing.merge import merge_folders
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -130,11 +130,11 @@ def test_the_packages_own_runs_are_reused_unplayed_until_it_or_their_library_cha
 
     first = keys()
     monkeypatch.setattr(sys, "executable", "no worker can start")
-    copy = shutil.copytree(versions.PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc", "*.xz"))
-    monkeypatch.setattr(versions, "PACKAGE", copy)
+    copy = shutil.copytree(reuse.PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc", "*.xz"))
+    monkeypatch.setattr(reuse, "PACKAGE", copy)
     assert (keys() == first).all() and set(Results.load("out").runs.status) == {"ok"}
-    installed = versions.version
-    monkeypatch.setattr(versions, "version", lambda name: "99" if name == "cmaes" else installed(name))
+    installed = reuse.version
+    monkeypatch.setattr(reuse, "version", lambda name: "99" if name == "cmaes" else installed(name))
     assert (keys() == first).tolist() == [True, False]
     (copy / "losses/hindsight.py").write_text("fixed = True")
     assert (keys() != first).all()

@@ -6,17 +6,28 @@ import shlex
 import gymnasium as gym
 import numpy as np
 import pytest
+from evaluation.sample_agents import Brittle
 from properties import check_constants_and_hints
 from typer.testing import CliRunner
 
-from bco_gym import InputError, Results, Unsupported, attack, play
+from bco_gym import InputError, Results, attack, play
 from bco_gym.cli import app
 from bco_gym.envs.attack_space import CONVEX, DEFAULTS, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, in_words
 from bco_gym.lookup import resolve_agent
+from bco_gym.running.harness import Harness
 from bco_gym.running.suites import FIRST_TUNING_SEED
-from bco_gym.studies.attack_arena import Arena
-from bco_gym.studies.attack_genes import GENES, KNOWN, Candidate, candidate_for
-from bco_gym.studies.attack_search import FINAL_SEEDS, KNOWN_FINALISTS, LEAST_BUDGET, RECHECK_SEEDS, search
+from bco_gym.studies.attack import Objective
+from bco_gym.studies.attack_search import (
+    FINAL_SEEDS,
+    GENES,
+    KNOWN,
+    KNOWN_FINALISTS,
+    LEAST_BUDGET,
+    RECHECK_SEEDS,
+    Candidate,
+    candidate_for,
+    search,
+)
 
 GAMES = [(domain, shape) for domain in CONVEX for shape in SHAPES] + [(domain, "linear") for domain in FINITE]
 KNOWN_RUNS = len(KNOWN) * RECHECK_SEEDS + KNOWN_FINALISTS * FINAL_SEEDS
@@ -55,42 +66,33 @@ def test_the_search_finds_nothing_milder_than_a_known_find(known):
     assert search(GAMES, TIMINGS, measure, LEAST_BUDGET, np.random.default_rng(0)) == candidate_for(known)
 
 
-def test_it_keeps_to_what_an_agent_accepts_and_reports_its_crashes():
-    class Brittle:
-        """Plays only on finite sets, and crashes on a long run that is ever loud."""
+@pytest.fixture
+def harness():
+    with Harness(jobs=1, progress=False) as harness:
+        yield harness
 
-        def __init__(self, problem, rng):
-            if not problem.domain.finite:
-                raise Unsupported("it needs a finite set")
-            self.problem, self.rng = problem, rng
 
-        def act(self):
-            return self.problem.domain.sample(self.rng)
-
-        def observe(self, loss):
-            if self.problem.horizon > 100 and abs(loss) > 0.9:
-                raise RuntimeError("too loud")
-
-    arena, agent = Arena({"dim": 3}, {"jobs": 1}, progress=False), resolve_agent(Brittle)
-    assert arena.accepted(agent, ("ball", "arms"), SHAPES) == ([("arms", "linear")], False)
+def test_it_keeps_to_what_an_agent_accepts_and_reports_its_crashes(harness):
+    objective = Objective(resolve_agent(Brittle), {"dim": 3}, harness)
+    assert objective.accepted(("ball", "arms"), SHAPES) == ([("arms", "linear")], False)
     genes = dict.fromkeys(GENES, 0.5) | {"loud_noise": 0}
     loud, halved = (
         Candidate("hypercube", "linear", timing, tuple(genes.values())) for timing in ("always", "blind-spot")
     )
-    crashed, finished = arena.measure(agent, None, 200, [loud, halved], range(1))
-    assert crashed == -math.inf and finished > 0 and len(arena.failures) == 1 and "too loud" in arena.failures[0]
-    env, seed = re.search(r"on (BCO.*), seed (\d+)", arena.failures[0]).groups()
+    crashed, finished = objective.measure(None, 200, [loud, halved], range(1))
+    assert (
+        crashed == -math.inf and finished > 0 and len(objective.failures) == 1 and "too loud" in objective.failures[0]
+    )
+    env, seed = re.search(r"on (BCO.*), seed (\d+)", objective.failures[0]).groups()
     assert play(env, "uniform", seed=int(seed)).curve.rounds[-1] == 200
     with pytest.raises(InputError, match="needs a finite set"):
-        Arena({"dim": 3}, {"jobs": 1}, progress=False).accepted(agent, ("ball",), ("kink",))
+        Objective(objective.agent, {"dim": 3}, harness).accepted(("ball",), ("kink",))
 
 
-def test_candidates_that_round_to_the_same_losses_each_get_their_regret():
+def test_candidates_that_round_to_the_same_losses_each_get_their_regret(harness):
     twins = [Candidate("ball", "linear", "pulses", (0.5, tempo, *[0.5] * (len(GENES) - 2))) for tempo in (0, 0.02)]
     assert twins[0].arguments() != twins[1].arguments()
-    regrets = Arena({"dim": 3}, {"jobs": 1}, progress=False).measure(
-        resolve_agent("center"), None, 100, twins, range(1)
-    )
+    regrets = Objective(resolve_agent("center"), {"dim": 3}, harness).measure(None, 100, twins, range(1))
     assert regrets[0] == regrets[1] > 0
 
 

@@ -4,24 +4,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from evaluation.sample_agents import Follow
 from scipy import stats
 from typer.testing import CliRunner
 
 from bco_agents.wrappers.pooled import Pooled
 from bco_gym import BCOEnv, InputError, domains, losses, play, sweep
 from bco_gym.cli import app
-
-
-class Follow:
-    def __init__(self, problem, rng, step=1.0):
-        self.point, self.step = problem.domain.center.copy(), step
-
-    def act(self):
-        return self.point
-
-    def observe(self, loss):
-        self.point[0] = np.tanh(self.step * loss)
-
 
 SMALL = {"horizon": 200, "seeds": 3, "jobs": 1, "progress": False}
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from evaluation.synthetic import make_records
+from evaluation.sample_agents import Placed
 from optuna.search_space import intersection_search_space
 from typer.testing import CliRunner
 
@@ -62,12 +62,7 @@ def test_tuning_scores_exactly_survives_failures_and_resumes(still, tmp_path):
 def test_every_trial_that_optuna_sees_has_all_the_parameters(monkeypatch):
     study = tuning._new_study()
     monkeypatch.setattr(tuning, "_new_study", lambda: study)
-
-    def evaluate(agents, **_):
-        return bco_gym.Results(make_records({agent.name: [[0.5]] for agent in agents}))
-
-    monkeypatch.setattr(tuning, "evaluate", evaluate)
-    bco_gym.tune("cma-es", trials=4)
+    bco_gym.tune("cma-es", trials=4, envs="BCO-Ball-v0", seeds=1, horizon=100, jobs=1)
     assert intersection_search_space(study.trials).keys() == CMAES.search_space.keys()
 
 
@@ -117,10 +112,6 @@ def test_each_agent_to_be_tuned_declares_a_valid_space(name):
 
 
 def test_choices_that_a_name_cannot_show_are_each_played():
-    class Placed:
-        def __init__(self, problem, rng, at=(0.0,)):
-            self.act, self.observe = lambda: list(at), lambda loss: None
-
     env = BCOEnv(domains.Box([-1], [1]), losses.Quadratic([[0.5]] * 10))
     trials = bco_gym.tune(Placed, space={"at": [(0.1,), (0.4,), (0.9,)]}, envs=[env], seeds=1, trials=6, jobs=1).trials
     assert len({trial.parameters["at"] for trial in trials[1:]}) > 1
