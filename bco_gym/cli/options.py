@@ -95,7 +95,7 @@ def _figures(texts: list[str]) -> dict[str, str]:
         named = re.fullmatch(r"(\w+)=(.+)", text)
         name, function = named.groups() if named else (text.rpartition(":")[2], text)
         if figures.setdefault(name, function) != function:
-            raise InputError(f"Two figures are called {name!r}. Name one, as in --figure other={function}.")
+            raise InputError(f"Two figures are called {name!r}. Name one, as in --measure other={function}.")
     return figures
 
 
@@ -121,7 +121,7 @@ PIECES = Option(
     parse=partial(_counts, "--pieces"),
 )
 FIGURES = Option(
-    list[str], "FUNCTION", "A metric of your own: [name=]file.py:function. Repeatable.", None, "--figure", _figures
+    list[str], "FUNCTION", "A metric of your own: [name=]file.py:function. Repeatable.", None, "--measure", _figures
 )
 METRIC = Option(str, "NAME", "static, dynamic, or a figure such as path_length for its plain mean.", "static")
 EVERYONE = Option(bool, None, "Show every shipped agent, not just those that place yours.", flag="--all")

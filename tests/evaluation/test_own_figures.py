@@ -119,7 +119,7 @@ def test_a_researchers_builder_domain_agent_and_figure_travel_together(capsys):
 def test_a_sweep_on_the_command_line_shows_a_figure_from_a_file():
     Path("mine.py").write_text("def rounds(run): return len(run.points)")
     words = (
-        "sweep --agent center --over horizon=17,23 --seeds 1 --jobs 1 --figure length=mine.py:rounds --metric length"
+        "sweep --agent center --over horizon=17,23 --seeds 1 --jobs 1 --measure length=mine.py:rounds --metric length"
     )
     result = CliRunner().invoke(app, words.split(), catch_exceptions=False)
     assert result.exit_code == 0 and "mean length" in result.output.lower()
