@@ -23,7 +23,7 @@ from .clock import Clock, timed
 from .ordering import RunQueue
 from .packing import Form, Packer
 from .pickling import NotCopied
-from .plan import Plan, PlannedRun
+from .plan import PlannedRun, RunPlan
 from .progress import progress_bar, say
 from .reuse import Reuse
 from .task import NOT_COPIED, Task
@@ -86,7 +86,7 @@ class Harness:
         if self.progress:
             say(line)
 
-    def complete(self, plan: Plan) -> Records:
+    def complete(self, plan: RunPlan) -> Records:
         """The plan's records, with all its runs."""
         store, packer = None if self.out is None else Store(self.out, create=True), Packer()
 

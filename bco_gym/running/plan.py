@@ -78,7 +78,7 @@ class PlannedRun(NamedTuple):
         return RunKey(self.agent.record.key, self.env.record.key, self.seed)
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
     agents: list[Entrant[AgentRecord]]
     envs: list[Entrant[EnvRecord]]
     seeds: list[int]
@@ -113,7 +113,7 @@ def make_plan(
     suite: str | suites.Suite | None = None,
     /,
     **keywords: Any,
-) -> Plan:
+) -> RunPlan:
     """`keywords` are for every environment, and the rest are as for `evaluate`."""
     for name in keywords.keys() - ENV_KEYWORDS:
         raise unknown("argument for every environment", name, ENV_KEYWORDS)
@@ -131,7 +131,7 @@ def make_plan(
     agents = list(map(agent_entrant, listed(agents)))
     if not agents or not envs:
         raise InputError("An evaluation needs at least one agent and one environment.")
-    return Plan(agents, envs, seeds, own_figures)
+    return RunPlan(agents, envs, seeds, own_figures)
 
 
 def listed(given: Any) -> list[Any]:

@@ -22,7 +22,7 @@ from ..lookup.sources import OWN_PACKAGES, digest, follow_imports, is_local, loc
 from ..storing.matching import is_built_in
 from ..storing.records import AgentRecord, Dependency, EnvRecord, Records, RunKey, RunRecord, Versioned
 from ..storing.store import Store
-from .plan import Entrant, Plan, PlannedRun, agent_entrant, env_entrant, figures_argument
+from .plan import Entrant, PlannedRun, RunPlan, agent_entrant, env_entrant, figures_argument
 from .progress import say
 
 PACKAGE = Path(__file__).parents[1]
@@ -52,7 +52,11 @@ class Reuse:
     """`replay` plays runs without storing them."""
 
     def __init__(
-        self, plan: Plan, store: Store | None, reuse: bool | None, replay: Callable[[list[PlannedRun]], list[RunRecord]]
+        self,
+        plan: RunPlan,
+        store: Store | None,
+        reuse: bool | None,
+        replay: Callable[[list[PlannedRun]], list[RunRecord]],
     ) -> None:
         self._plan = plan = plan._replace(agents=_distinct(plan.agents), envs=_distinct(plan.envs))
         self._reuse, self._replay = reuse, replay
@@ -70,7 +74,7 @@ class Reuse:
         for run in self._finished:
             self._runs[run.env][run.agent].append(run)
 
-    def keyed(self) -> tuple[Plan, Records]:
+    def keyed(self) -> tuple[RunPlan, Records]:
         """The plan with its keys, and its records, which have the runs that were played as checks."""
         plan = self._plan
         envs = self._envs = self._confirmed(plan.envs, self._env_options, self._stored.envs, self._env_checks)
