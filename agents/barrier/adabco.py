@@ -11,6 +11,8 @@
  9      play y_t, and pay f_t(y_t)
 10      ĝ_t = d·f_t(y_t)·(δ_t·B_t)⁻¹u
 11      x_{t+1} = argmin ĝ_{1:t}·x + ½Σ‖x − x_s‖²_{Q_s} + R(x)/η_t
+
+While every Q_t is a multiple of I, a ball, box or simplex keeps its O(d) factor. The first other matrix makes it dense.
 """
 
 import functools
@@ -23,47 +25,102 @@ import numpy as np
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
 from bco_gym.inputs import Array, InputError, positive
+from bco_gym.numerics.factor import Factor, new_factor
 from bco_gym.numerics.jit import kernel
+from bco_gym.numerics.linalg import norm, padded, padded_square
+from bco_gym.numerics.spectral import dense_inverse_trace, is_scalar, spiked_inverse_trace
 
-from ..requirements import convex_domain, loss_bound
-from .curvature import Curvature, add_curvature, curved, new_curvature, take_hint
-from .ellipsoid import Ruler, new_ruler
+from ..level import Level, new_level, track, typical_residual
+from ..requirements import convex_domain, lipschitz_bound, loss_bound
+from .curvature import CurvatureSum, add_identity, add_matrix, localise, make_dense, new_curvature_sum
 from .leader import (
+    WIDER_SEARCH,
     BarrierAgent,
     Leader,
     add_estimate,
     barrier_range,
     factor_with,
+    find_semi_axes,
     follow,
     is_factored_with,
     new_leader,
-    newton_steps,
+    new_semi_axes,
     perturb,
+    with_factor,
 )
-from .pacing import Pacing, Round, checked_delta, checked_eta, is_stable, new_record, next_round
+from .step_rules import Round, StepRule, checked_delta, checked_eta, is_stable, new_round, next_round
 
 LAZY_RATIO = 1.15  # its early steps are the longest that are stable, and would leave a nearer anchor every other round
 
 
 class AdaBCOState(NamedTuple):
     leader: Leader  # x_t and ĝ_{1:t}
-    curvature: Curvature  # Q_t and Q_{1:t}
-    ruler: Ruler  # measures B_t
+    curvature: CurvatureSum  # Q_{1:t}
+    dense_factor: Factor
     rounds: Any  # one `Round`, which holds t, η_t and δ_t
+    unhinted: tuple[float, float, float]  # the problem's own β, L and σ
+    matrix: Array  # Q_t in the barrier's coordinates, if it is no multiple of I
+    localising: tuple[Array, Array]  # the last two arguments of `localise`
+    measuring: tuple[Array, Array, Array]  # the lower root of the curvature's metric, scratch, and B's semi-axes
+    level: Level | None  # the loss's running mean, if that is taken from it
     step: float
     radius: float
-    newton_steps: int
 
 
 @kernel
 def hint(state: AdaBCOState, matrix: Array, smoothness: float, lipschitz: float) -> None:
-    take_hint(state.curvature, state.leader, matrix, smoothness, lipschitz)
+    now, (columns, work) = state.rounds[0], state.localising
+    now.smoothness, now.lipschitz, now.sigma, now.is_matrix = smoothness, lipschitz, matrix[0, 0], not is_scalar(matrix)
+    if now.is_matrix:
+        localise(state.matrix, matrix, state.leader.barrier, columns, work)
+
+
+@kernel
+def add_curvature(state: AdaBCOState) -> None:
+    """Add ½‖x − x_t‖²_{Q_t} to the leader's objective."""
+    now, leader = state.rounds[0], state.leader
+    if now.is_matrix:
+        if not now.dense:
+            make_dense(state.curvature)
+        now.dense = now.curved = True
+        add_matrix(state.curvature, 1.0, state.matrix, leader.estimates, leader.point)
+        leader.anchor.step[0] = 0.0
+    elif now.sigma > 0.0:
+        now.curved = True
+        add_identity(state.curvature, now.sigma, now.dense, leader.estimates, leader.point)
+
+
+@kernel
+def curved(state: AdaBCOState) -> Leader:
+    """The leader, with the factor that can hold ∇²R + ηQ_{1:t}."""
+    return with_factor(state.leader, state.dense_factor if state.rounds[0].dense else state.leader.factor)
+
+
+@kernel
+def rms_axis(state: AdaBCOState, leader: Leader) -> float:
+    """m = √(tr(B²)/d), in the user's coordinates."""
+    if leader.factor.dense:
+        trace = dense_inverse_trace(leader.factor, state.measuring[0], state.measuring[1])
+    else:
+        trace = spiked_inverse_trace(leader.factor, state.curvature.metric_diagonal, state.curvature.coupling)
+    return math.sqrt(trace / leader.point.size)
+
+
+@kernel
+def mean_axis(state: AdaBCOState, leader: Leader) -> float:
+    """tr(B)/d, which takes an eigendecomposition."""
+    semi_axes, trace = state.measuring[2], 0.0
+    find_semi_axes(semi_axes, leader)
+    for i in range(leader.point.size):
+        trace += norm(semi_axes[i, : leader.barrier.center.size])
+    return trace / leader.point.size
 
 
 @functools.cache
-def act_for(pacing: Pacing) -> Callable[[AdaBCOState, Array], None]:
-    """Lines 3 to 9. A kernel if the pacing's functions are, and otherwise Python that calls kernels."""
-    choose_eta, choose_delta, bias, measure = pacing
+def act_for(rule: StepRule) -> Callable[[AdaBCOState, Array], None]:
+    """Lines 3 to 9. A kernel if the rule's functions are, and otherwise Python that calls kernels."""
+    choose_eta, choose_delta, bias, by_trace = rule
+    measure = mean_axis if by_trace else rms_axis
 
     @kernel
     def set_bare_ellipsoid(state: AdaBCOState) -> None:
@@ -71,79 +128,91 @@ def act_for(pacing: Pacing) -> Callable[[AdaBCOState, Array], None]:
 
         Any η_t keeps the bound, so a lazy round measures this B only when t has grown by its ratio.
         """
-        now, leader, bowl = state.rounds[0], state.leader, state.curvature.bowl
+        now, leader, curvature = state.rounds[0], state.leader, state.curvature
         if now.t > leader.anchor.ratio * now.bare_at:
             if now.curved:
-                factor_with(leader, bowl, 0.0)
-            now.bare_spread, now.bare_at = measure(leader, bowl, state.ruler), now.t
+                factor_with(leader, curvature, 0.0)
+            now.bare_spread, now.bare_at = measure(state, leader), now.t
         now.spread = now.bare_spread
 
     @kernel
     def set_ellipsoid(state: AdaBCOState) -> None:
-        now, bowl = state.rounds[0], state.curvature.bowl
-        leader = curved(state.leader, state.curvature, now)
-        if now.curved and not is_factored_with(leader, bowl, state.step * now.eta):
-            factor_with(leader, bowl, state.step * now.eta)
+        now, leader, curvature = state.rounds[0], curved(state), state.curvature
+        if now.curved and not is_factored_with(leader, curvature, state.step * now.eta):
+            factor_with(leader, curvature, state.step * now.eta)
         if not now.curved and now.bare_at == now.t:
             now.full_spread = now.bare_spread
         elif not leader.anchor.measured[0]:
-            now.full_spread = measure(leader, bowl, state.ruler)
+            now.full_spread = measure(state, leader)
         now.spread, leader.anchor.measured[0] = now.full_spread, 1.0
 
     @kernel
     def explore(state: AdaBCOState, y: Array) -> None:
         now = state.rounds[0]
-        perturb(y, curved(state.leader, state.curvature, now), now.delta)
+        perturb(y, curved(state), now.delta)
         now.spent += bias(now) if is_stable(now, state.step) else math.inf
+        (now.smoothness, now.lipschitz, now.sigma), now.is_matrix = state.unhinted, False  # until the next hint
 
     def act(state: AdaBCOState, y: Array) -> None:
         now = state.rounds[0]
         next_round(now)  # 3
-        add_curvature(state.curvature, state.leader, now)  # 4
+        add_curvature(state)  # 4
         set_bare_ellipsoid(state)
         now.eta = checked_eta(now, choose_eta(now))  # 5
         set_ellipsoid(state)  # 6
         now.delta = checked_delta(choose_delta(now), state.radius)  # 8
         explore(state, y)  # 7 to 9
 
-    return kernel(act) if pacing.compiled else act
+    return kernel(act) if rule.compiled else act
+
+
+@kernel
+def less_its_mean(loss: float, now: Round, level: Level | None) -> float:
+    """With a `level`, the residual is learned from, and its typical size takes the place of C."""
+    if level is not None:
+        loss, size = track(level, loss), typical_residual(level)
+        now.eta *= now.C / size  # it is η·C that may never rise
+        now.C = size
+    return loss
 
 
 @kernel
 def observe(state: AdaBCOState, loss: float) -> None:
-    now = state.rounds[0]
-    leader = curved(state.leader, state.curvature, now)
+    now, leader = state.rounds[0], curved(state)
+    loss = less_its_mean(loss, now, state.level)
     add_estimate(leader, loss, now.delta)  # 10
-    follow(leader, state.curvature.bowl, state.step * now.eta, state.newton_steps)  # 11
+    follow(leader, state.curvature, state.step * now.eta)  # 11
     now.spent += state.step * now.previous_eta * (now.staleness * now.d * loss / now.delta) ** 2
     now.observed += 1
 
 
 class AdaBCOSkeleton(BarrierAgent):
-    """Algorithm 1, around the `pacing` that a subclass provides.
+    """Algorithm 1, around the `rules` for η and δ that a subclass provides.
 
     Q_t, β_t and L_t come from `hint`, and in a round without one from the problem. Q_t must hold over the
     whole domain, since smoothing moves the point at which it is needed. Every schedule is kept feasible: η is
     a running minimum from 1/(2dC), and δ is at most 1. V = ν·ln T doubles its T whenever t passes it.
     """
 
-    search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 4.0)}
+    search_space = WIDER_SEARCH
+    rules: tuple[StepRule, StepRule]  # repaired, and as printed
+    centered: ClassVar[bool] = False
 
     def __init__(
         self,
         problem: Problem,
         rng: np.random.Generator,
-        step: float,
-        radius: float,
-        hints: bool,
-        exact: bool,
-        lazy: bool | None,
+        step: float = 1.0,
+        radius: float = 1.0,
+        hints: bool = True,
+        exact: bool = True,
+        printed: bool = False,
+        lazy: bool | None = None,
     ) -> None:
         domain, self.wants_curvature = convex_domain(problem), bool(hints)
         horizon, bound = max((problem.horizon or 0) * problem.queries, 2), loss_bound(problem)
-        leader = new_leader(domain, rng, lazy, LAZY_RATIO)  # 2
-        now = new_record(
-            Round,
+        leader, self._printed = new_leader(domain, rng, exact, lazy, LAZY_RATIO), bool(printed)  # 2
+        now = new_round(
             d=domain.rank,
             C=bound,
             V=barrier_range(domain, horizon),
@@ -153,21 +222,39 @@ class AdaBCOSkeleton(BarrierAgent):
             horizon=horizon,
             dense=leader.factor.dense,
         )
-        options = positive("step", step), positive("radius", radius), newton_steps(exact)
-        super().__init__(problem, AdaBCOState(leader, new_curvature(problem, leader), new_ruler(domain), now, *options))
+        known = problem.smoothness, problem.lipschitz, problem.strong_convexity
+        now.smoothness, now.lipschitz, now.sigma = known
+        curvature, columns = new_curvature_sum(domain, leader.barrier), padded(domain.axes.T)
+        state = AdaBCOState(
+            leader,
+            curvature,
+            dense_factor=leader.factor if leader.factor.dense else new_factor(domain.rank, True),
+            rounds=now,
+            unhinted=known,
+            matrix=np.zeros_like(curvature.metric),
+            localising=(columns, np.zeros_like(columns)),
+            measuring=(np.linalg.qr(domain.axes.T).R.T.copy(), padded_square(domain.rank), new_semi_axes(domain)),
+            level=new_level(problem) if self.centered else None,
+            step=positive("step", step),
+            radius=positive("radius", radius),
+        )
+        if not hints and self.needs_lipschitz(problem):
+            lipschitz_bound(problem)
+        super().__init__(problem, state)
 
-    @property
-    def pacing(self) -> Pacing:
-        raise NotImplementedError
+    def needs_lipschitz(self, problem: Problem) -> bool:
+        """Whether its rule needs the problem's L, if it takes no hints."""
+        return False
 
     @property
     def kernels(self) -> Kernels:  # type: ignore[override]
-        return Kernels(act_for(self.pacing), observe, hint, compiled=self.pacing.compiled)
+        rule = self.rules[self._printed]
+        return Kernels(act_for(rule), observe, hint, compiled=rule.compiled)
 
     def theorem(self) -> float | None:
         """Σ bias_t + Ση_{t−1}(κd·f_t/δ_t)² + V/η_T + 2C on this run. Its mean bounds the mean regret."""
         now = self.state.rounds[0]
-        if now.t == 0 or not now.spent < math.inf:
+        if self.centered or now.t == 0 or not now.spent < math.inf:
             return None
         unseen = 2 * now.C * (now.t - now.observed)  # a play whose loss has not come
         return float(now.spent + now.V / (self.state.step * now.eta) + 2 * now.C + unseen) / self.problem.queries
@@ -199,9 +286,5 @@ class AdaBCO(AdaBCOSkeleton):
     ) -> None:
         if not (callable(eta) and callable(delta)):
             raise InputError("eta and delta must be functions of the round, such as lambda now: now.t**-0.5.")
-        self._pacing = Pacing(eta, delta)
-        super().__init__(problem, rng, step, radius, hints, exact, lazy)
-
-    @property
-    def pacing(self) -> Pacing:
-        return self._pacing
+        self.rules = StepRule(eta, delta), StepRule(eta, delta)
+        super().__init__(problem, rng, step, radius, hints, exact, lazy=lazy)

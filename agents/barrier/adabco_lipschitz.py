@@ -2,23 +2,11 @@
 
 import math
 
-import numpy as np
-
 from bco_gym.agent import Problem
 from bco_gym.numerics.jit import kernel
 
-from ..requirements import lipschitz_bound
 from .adabco import AdaBCOSkeleton
-from .ellipsoid import mean_axis
-from .pacing import (
-    Pacing,
-    Round,
-    capped_step,
-    known_lipschitz,
-    lipschitz_bias,
-    no_guarantee,
-    stable_radius,
-)
+from .step_rules import Round, StepRule, capped_step, known_lipschitz, lipschitz_bias, no_guarantee, stable_radius
 from .tradeoffs import lipschitz_cost, lipschitz_radius
 
 
@@ -53,10 +41,6 @@ def repaired_delta(now: Round) -> float:
     return stable_radius(now, lipschitz_radius(now.eta, now.d * now.C, known_lipschitz(now), now.spread))
 
 
-PRINTED = Pacing(printed_eta, printed_delta, no_guarantee, mean_axis)
-REPAIRED = Pacing(repaired_eta, repaired_delta, lipschitz_bias)
-
-
 class AdaBCOLipschitz(AdaBCOSkeleton):
     """AdaBCO for Lipschitz losses: η and δ adapt to each round's slope and curvature.
 
@@ -72,22 +56,10 @@ class AdaBCOLipschitz(AdaBCOSkeleton):
         lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        hints: bool = True,
-        exact: bool = True,
-        printed: bool = False,
-        lazy: bool | None = None,
-    ) -> None:
-        self._printed = printed
-        super().__init__(problem, rng, step, radius, hints, exact, lazy)
-        if not hints:
-            lipschitz_bound(problem)
+    rules = (
+        StepRule(repaired_eta, repaired_delta, lipschitz_bias),
+        StepRule(printed_eta, printed_delta, no_guarantee, by_trace=True),
+    )
 
-    @property
-    def pacing(self) -> Pacing:
-        return PRINTED if self._printed else REPAIRED
+    def needs_lipschitz(self, problem: Problem) -> bool:
+        return True

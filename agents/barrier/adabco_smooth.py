@@ -2,14 +2,11 @@
 
 import math
 
-import numpy as np
-
 from bco_gym.agent import Problem
 from bco_gym.numerics.jit import kernel
 
-from ..requirements import lipschitz_bound
 from .adabco import AdaBCOSkeleton
-from .pacing import Pacing, Round, capped_step, known_lipschitz, no_guarantee, smooth_bias, stable_radius
+from .step_rules import Round, StepRule, capped_step, known_lipschitz, no_guarantee, smooth_bias, stable_radius
 from .tradeoffs import smooth_cost, smooth_radius
 
 
@@ -41,10 +38,6 @@ def repaired_delta(now: Round) -> float:
     return stable_radius(now, printed_delta(now))
 
 
-PRINTED = Pacing(printed_eta, printed_delta, no_guarantee)
-REPAIRED = Pacing(repaired_eta, repaired_delta, smooth_bias)
-
-
 class AdaBCOSmooth(AdaBCOSkeleton):
     """AdaBCO for smooth losses: η and δ adapt to each round's smoothness and curvature.
 
@@ -59,22 +52,7 @@ class AdaBCOSmooth(AdaBCOSkeleton):
         lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        hints: bool = True,
-        exact: bool = True,
-        printed: bool = False,
-        lazy: bool | None = None,
-    ) -> None:
-        self._printed = printed
-        super().__init__(problem, rng, step, radius, hints, exact, lazy)
-        if not hints and problem.smoothness == math.inf:
-            lipschitz_bound(problem)
+    rules = StepRule(repaired_eta, repaired_delta, smooth_bias), StepRule(printed_eta, printed_delta, no_guarantee)
 
-    @property
-    def pacing(self) -> Pacing:
-        return PRINTED if self._printed else REPAIRED
+    def needs_lipschitz(self, problem: Problem) -> bool:
+        return problem.smoothness == math.inf

@@ -48,7 +48,7 @@ def within(value: float, kept: float, ratio: float) -> bool:
 
 
 @kernel
-def glide(anchor: Anchor, barrier: Barrier, z: Array, least_slack: float) -> bool:
+def keep_factor(anchor: Anchor, barrier: Barrier, z: Array, least_slack: float) -> bool:
     """Write the barrier's gradient at `z`, and leave its Hessian. False if `z` is too far from the anchor for that."""
     if anchor.ratio == 1.0:
         return False

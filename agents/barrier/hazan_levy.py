@@ -4,7 +4,7 @@ It is AdaBCO's round with δ = 1, Q_t = σI and a constant η.
 """
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,43 +14,32 @@ from bco_gym.inputs import Array, positive
 from bco_gym.numerics.jit import kernel
 
 from ..requirements import convex_domain, loss_bound, plays
-from .bowl import Bowl, add_identity, new_bowl
-from .leader import (
-    BarrierAgent,
-    Leader,
-    add_estimate,
-    factor_with,
-    follow,
-    is_factored_with,
-    new_leader,
-    newton_steps,
-    perturb,
-)
+from .curvature import CurvatureSum, add_identity, new_curvature_sum
+from .leader import BarrierAgent, Leader, add_estimate, factor_with, follow, is_factored_with, new_leader, perturb
 from .scrible import leader_bound
 
 
 class HazanLevyState(NamedTuple):
     leader: Leader
-    bowl: Bowl
+    curvature: CurvatureSum
     sigma: float
     eta: float
     delta: float
-    newton_steps: int
 
 
 @kernel
 def act(state: HazanLevyState, x: Array) -> None:
     leader = state.leader
-    add_identity(state.bowl, state.sigma, leader.factor.dense, leader.estimates, leader.point)
-    if not is_factored_with(leader, state.bowl, state.eta):
-        factor_with(leader, state.bowl, state.eta)
+    add_identity(state.curvature, state.sigma, leader.factor.dense, leader.estimates, leader.point)
+    if not is_factored_with(leader, state.curvature, state.eta):
+        factor_with(leader, state.curvature, state.eta)
     perturb(x, leader, state.delta)
 
 
 @kernel
 def observe(state: HazanLevyState, loss: float) -> None:
     add_estimate(state.leader, loss, state.delta)
-    follow(state.leader, state.bowl, state.eta, state.newton_steps)
+    follow(state.leader, state.curvature, state.eta)
 
 
 class HazanLevy(BarrierAgent):
@@ -67,7 +56,6 @@ class HazanLevy(BarrierAgent):
     """
 
     kernels = Kernels(act, observe)
-    search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 1.0)}
 
     def __init__(
         self,
@@ -81,12 +69,12 @@ class HazanLevy(BarrierAgent):
         domain, rounds = convex_domain(problem), plays(problem)
         beta, sigma = problem.smoothness, problem.strong_convexity
         self._condition = beta / sigma if sigma else math.inf if beta else 0.0
-        leader, delta = new_leader(domain, rng, lazy), min(positive("radius", radius), 1.0)
+        leader, delta = new_leader(domain, rng, exact, lazy), min(positive("radius", radius), 1.0)
         weight = domain.nu + (2 * self._condition if self._condition < math.inf else 0.0)
         rate = min(0.5 / leader.anchor.staleness, math.sqrt(weight * math.log(max(rounds, 2)) / (2 * rounds)))
         eta = positive("step", step) * rate / (domain.rank * loss_bound(problem))
-        bowl = new_bowl(domain, leader.barrier)
-        super().__init__(problem, HazanLevyState(leader, bowl, sigma, eta, delta, newton_steps(exact)))
+        curvature = new_curvature_sum(domain, leader.barrier)
+        super().__init__(problem, HazanLevyState(leader, curvature, sigma, eta, delta))
 
     def theorem(self) -> float | None:
         """Round t's bias is βδ²m², and m² ≤ 1/(ησt)."""

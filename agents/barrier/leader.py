@@ -2,13 +2,14 @@
 
 The leader is x = argmin η·Σĝ·x + R(x), in the barrier's coordinates. With LLᵀ = ∇²R(x) and u on the sphere,
 a learner plays x + δ·L⁻ᵀu and estimates ĝ = (d/δ)·f·Lu. Any root L gives the papers' distribution of play.
-A `Bowl` adds ½η·Σ‖x − x_s‖²_{Q_s} to the objective; without one, its branches are not compiled at all.
+A `CurvatureSum` adds ½η·Σ‖x − x_s‖²_{Q_s} to the objective; without one, its branches are not compiled at all.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from bco_gym.compiled_agent import CompiledAgent
 from bco_gym.domains import Domain
@@ -16,16 +17,18 @@ from bco_gym.domains.barrier import FACETED, Barrier, embed, evaluate, factor_he
 from bco_gym.inputs import Array
 from bco_gym.numerics.factor import Factor, multiply_lower, new_factor, solve_lower, solve_upper
 from bco_gym.numerics.jit import kernel
-from bco_gym.numerics.linalg import add_scaled, copy, fill, norm, set_scaled, set_sum
+from bco_gym.numerics.linalg import add_scaled, combine_rows, copy, fill, norm, set_scaled, set_sum
 from bco_gym.numerics.sampling import Stream, new_stream, sample_sphere
+from bco_gym.numerics.spectral import orthogonalise_rows
 
 from ..requirements import needs_barrier
-from .anchor import RATIO, Anchor, glide, move_anchor, new_anchor, within
-from .bowl import Bowl, add_pull, factor_sum
+from .anchor import RATIO, Anchor, keep_factor, move_anchor, new_anchor, within
+from .curvature import CurvatureSum, add_pull, factor_sum
 
 LEAST_SLACK = 1e-6  # of the centre's; nearer the boundary, the Hessian can no longer be factored
 EXACT_STEPS, EXACT_DECREMENT = 100, 1e-9
 LAZY_DECREMENT = 1e-2  # of the round's first: on an old factor, Newton's method gains only a digit a step
+WIDER_SEARCH = {"step": (0.03, 300.0), "radius": (0.1, 4.0)}  # where `radius` multiplies a δ that is below 1
 MOST_LAG, MOST_WAIT = 0.1, 0.25  # in the local norm, and in rounds for each dimension
 
 
@@ -36,27 +39,24 @@ class Leader(NamedTuple):
     stream: Stream
     point: Array
     previous: Array
-    estimates: Array  # Σĝ, less ΣQ_s·x_s if there is a bowl
+    estimates: Array  # Σĝ, less ΣQ_s·x_s under curvature
     direction: Array  # u
     scratch: Array  # after `displace`, the point played
+    newton_steps: int  # the most in a round
 
 
-def new_leader(domain: Domain, rng: np.random.Generator, lazy: bool | None = False, ratio: float = RATIO) -> Leader:
+def new_leader(domain: Domain, rng: Generator, exact: bool, lazy: bool | None, ratio: float = RATIO) -> Leader:
     needs_barrier(domain)
     barrier, rank = domain.compiled_barrier(), domain.rank
     factor, anchor = new_factor(rank, barrier.shape == FACETED), new_anchor(domain, barrier, lazy, ratio)
-    leader = Leader(barrier, factor, anchor, new_stream(rng), *np.zeros((5, rank)))
+    leader = Leader._make([barrier, factor, anchor, new_stream(rng), *np.zeros((5, rank)), EXACT_STEPS if exact else 1])
     refactor(leader, None, 0.0)
     return leader
 
 
-def newton_steps(exact: bool) -> int:
-    return EXACT_STEPS if exact else 1
-
-
-def postpones(leader: Leader, steps: int) -> bool:
+def postpones(leader: Leader) -> bool:
     """Whether `learn` puts Newton steps off, which no theorem allows for."""
-    return leader.anchor.ratio > 1.0 and steps == 1
+    return leader.anchor.ratio > 1.0 and leader.newton_steps == 1
 
 
 def barrier_range(domain: Domain, rounds: int) -> float:
@@ -66,6 +66,8 @@ def barrier_range(domain: Domain, rounds: int) -> float:
 
 class BarrierAgent(CompiledAgent):
     """A learner whose state has a `leader`."""
+
+    search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 1.0)}
 
     @property
     def point(self) -> Array:
@@ -87,36 +89,37 @@ def with_factor(leader: Leader, factor: Factor) -> Leader:
         estimates=leader.estimates,
         direction=leader.direction,
         scratch=leader.scratch,
+        newton_steps=leader.newton_steps,
     )
 
 
 @kernel
-def refactor(leader: Leader, bowl: Bowl | None, step: float) -> bool:
+def refactor(leader: Leader, curvature: CurvatureSum | None, step: float) -> bool:
     """After the point has moved. False if it is too near the boundary."""
-    if glide(leader.anchor, leader.barrier, leader.point, LEAST_SLACK):
+    if keep_factor(leader.anchor, leader.barrier, leader.point, LEAST_SLACK):
         return True
     if not evaluate(leader.barrier, leader.point, LEAST_SLACK):
         return False
-    if bowl is None:  # noqa: SIM108  (numba prunes only a statement)
+    if curvature is None:
         factored = factor_hessian(leader.factor, leader.barrier)
     else:
-        factored = factor_with(leader, bowl, step)
+        factored = factor_with(leader, curvature, step)
     move_anchor(leader.anchor, leader.barrier, factored)
     return factored
 
 
 @kernel
-def factor_with(leader: Leader, bowl: Bowl, step: float) -> bool:
+def factor_with(leader: Leader, curvature: CurvatureSum, step: float) -> bool:
     """Factor ∇²R + η·Q_{1:t}, for η = `step`."""
-    leader.anchor.step[0], leader.anchor.weight[0] = step, step * bowl.scalar[0]
+    leader.anchor.step[0], leader.anchor.weight[0] = step, step * curvature.scalar[0]
     leader.anchor.measured[0] = 0.0
-    return factor_sum(leader.factor, leader.barrier, bowl, step)
+    return factor_sum(leader.factor, leader.barrier, curvature, step)
 
 
 @kernel
-def is_factored_with(leader: Leader, bowl: Bowl, step: float) -> bool:
+def is_factored_with(leader: Leader, curvature: CurvatureSum, step: float) -> bool:
     """Whether the factor's η·Q_{1:t} is still near enough. Never, in the textbook round."""
-    anchor, weight = leader.anchor, step * bowl.scalar[0]
+    anchor, weight = leader.anchor, step * curvature.scalar[0]
     near = weight == anchor.weight[0] or within(weight, anchor.weight[0], anchor.staleness)
     return near and within(step, anchor.step[0], anchor.staleness)
 
@@ -136,6 +139,24 @@ def perturb(x: Array, leader: Leader, radius: float) -> None:
     displace(x, leader, radius)
 
 
+def new_semi_axes(domain: Domain) -> Array:
+    return np.zeros((domain.rank, domain.dim + domain.rank))
+
+
+@kernel
+def find_semi_axes(rows: Array, leader: Leader) -> None:
+    """Each row becomes a semi-axis of B, followed by the direction u that plays it."""
+    dim = leader.barrier.center.size
+    for i in range(rows.shape[0]):
+        axis, direction = rows[i, :dim], rows[i, dim:]
+        fill(direction, 0.0)
+        direction[i] = 1.0
+        copy(leader.scratch, direction)
+        solve_upper(leader.scratch, leader.factor)
+        combine_rows(axis, leader.barrier.axes, leader.scratch)
+    orthogonalise_rows(rows, dim)
+
+
 @kernel
 def add_estimate(leader: Leader, loss: float, radius: float) -> None:
     multiply_lower(leader.scratch, leader.factor, leader.direction)
@@ -143,16 +164,16 @@ def add_estimate(leader: Leader, loss: float, radius: float) -> None:
 
 
 @kernel
-def follow(leader: Leader, bowl: Bowl | None, step: float, steps: int) -> None:
-    """Take up to `steps` damped Newton steps towards the leader for η = `step`.
+def follow(leader: Leader, curvature: CurvatureSum | None, step: float) -> None:
+    """Take damped Newton steps towards the leader for η = `step`.
 
     One that comes too near the boundary is undone, and Σĝ is reset to make the old point the leader.
     """
     newton, ratio, enough = leader.scratch, leader.anchor.ratio, EXACT_DECREMENT
-    for taken in range(steps):
+    for taken in range(leader.newton_steps):
         set_sum(newton, leader.barrier.gradient, step, leader.estimates)
-        if bowl is not None:
-            add_pull(newton, step, bowl, leader.factor.dense, leader.point)
+        if curvature is not None:
+            add_pull(newton, step, curvature, leader.factor.dense, leader.point)
         solve_lower(newton, leader.factor)
         decrement = norm(newton)
         if decrement < enough:
@@ -163,24 +184,24 @@ def follow(leader: Leader, bowl: Bowl | None, step: float, steps: int) -> None:
         copy(leader.previous, leader.point)
         add_scaled(leader.point, -1.0 / (1.0 + ratio * decrement), newton)
         for attempt in range(2):  # a loop, so that the factorisation is compiled in once
-            if refactor(leader, bowl, step) and attempt == 0:
+            if refactor(leader, curvature, step) and attempt == 0:
                 break
             copy(leader.point, leader.previous)
         else:
             set_scaled(leader.estimates, -1.0 / step, leader.barrier.gradient)
-            if bowl is not None:
-                add_pull(leader.estimates, -1.0, bowl, leader.factor.dense, leader.point)
+            if curvature is not None:
+                add_pull(leader.estimates, -1.0, curvature, leader.factor.dense, leader.point)
             return
 
 
 @kernel
-def learn(leader: Leader, loss: float, radius: float, step: float, steps: int) -> None:
-    """Add the estimate and follow the leader, which has no bowl.
+def learn(leader: Leader, loss: float, radius: float, step: float) -> None:
+    """Add the estimate and follow the leader, which has no curvature.
 
     On a kept factor, a lone Newton step waits until it would be long enough to matter. Until then a round costs d².
     """
     anchor, d = leader.anchor, leader.point.size
-    if anchor.ratio == 1.0 or steps > 1:
+    if anchor.ratio == 1.0 or leader.newton_steps > 1:
         add_estimate(leader, loss, radius)
     else:
         add_scaled(anchor.waiting, d * loss * anchor.ratio / radius, leader.direction)
@@ -191,4 +212,4 @@ def learn(leader: Leader, loss: float, radius: float, step: float, steps: int) -
         add_scaled(leader.estimates, 1.0, leader.scratch)
         fill(anchor.waiting, 0.0)
         anchor.waited[0] = 0.0
-    follow(leader, None, step, steps)
+    follow(leader, None, step)

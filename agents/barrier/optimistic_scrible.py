@@ -1,7 +1,7 @@
 """Optimistic SCRiBLe: Rakhlin and Sridharan (2013), "Online learning with predictable sequences"."""
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +12,7 @@ from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import add_scaled, cell, dot, set_scaled
 
 from ..requirements import convex_domain, loss_bound, plays
-from .leader import (
-    BarrierAgent,
-    Leader,
-    add_estimate,
-    barrier_range,
-    follow,
-    new_leader,
-    newton_steps,
-    perturb,
-)
+from .leader import BarrierAgent, Leader, add_estimate, barrier_range, follow, new_leader, perturb
 
 
 class OptimisticState(NamedTuple):
@@ -34,7 +25,6 @@ class OptimisticState(NamedTuple):
     eta: Array
     scale: float  # η = scale/√squares
     delta: float
-    newton_steps: int
 
 
 @kernel
@@ -58,7 +48,7 @@ def observe(state: OptimisticState, loss: float) -> None:
     state.spent[0] += 2.0 * eta * longest**2 if eta * longest <= 0.9 else math.inf
     state.squares[0] += local_norm**2
     state.eta[0] = min(eta, state.scale / math.sqrt(state.squares[0]))
-    follow(leader, None, state.eta[0], state.newton_steps)
+    follow(leader, None, state.eta[0])
 
 
 class OptimisticScrible(BarrierAgent):
@@ -77,7 +67,6 @@ class OptimisticScrible(BarrierAgent):
     """
 
     kernels = Kernels(act, observe)
-    search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 1.0)}
 
     def __init__(
         self,
@@ -88,12 +77,8 @@ class OptimisticScrible(BarrierAgent):
         exact: bool = False,
         lazy: bool | None = None,
     ) -> None:
-        domain, step, delta = (
-            convex_domain(problem),
-            positive("step", step),
-            min(positive("radius", radius), 1.0),
-        )
-        leader = new_leader(domain, rng, lazy)
+        domain, step, delta = convex_domain(problem), positive("step", step), min(positive("radius", radius), 1.0)
+        leader = new_leader(domain, rng, exact, lazy)
         state = OptimisticState(
             leader,
             slope=np.zeros(domain.rank),
@@ -104,7 +89,6 @@ class OptimisticScrible(BarrierAgent):
             eta=cell(step * delta / (4 * leader.anchor.staleness * domain.rank * loss_bound(problem))),
             scale=step * math.sqrt(barrier_range(domain, plays(problem)) / 2),
             delta=delta,
-            newton_steps=newton_steps(exact),
         )
         super().__init__(problem, state)
 

@@ -1,7 +1,6 @@
 """Saha and Tewari (2011), as Algorithm 3 of Luo's lecture 9: SCRiBLe's round, on a smaller ellipsoid."""
 
 import math
-from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from bco_gym.domains.barrier import UNIT_BALL, UNIT_CUBE
 from bco_gym.inputs import positive, unknown
 
 from ..requirements import convex_domain, lipschitz_bound, loss_bound, plays
-from .leader import BarrierAgent, Leader, new_leader, newton_steps, postpones
+from .leader import WIDER_SEARCH, BarrierAgent, Leader, new_leader, postpones
 from .scrible import ScribleState, act, leader_bound, observe
 from .tradeoffs import Tradeoff, balance, linear_tradeoff
 
@@ -54,7 +53,7 @@ class SahaTewari(BarrierAgent):
     """
 
     kernels = Kernels(act, observe)
-    search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 4.0)}
+    search_space = WIDER_SEARCH
 
     def __init__(
         self,
@@ -67,15 +66,15 @@ class SahaTewari(BarrierAgent):
         lazy: bool | None = None,
     ) -> None:
         domain = convex_domain(problem)
-        leader = new_leader(domain, rng, lazy)
+        leader = new_leader(domain, rng, exact, lazy)
         self._tradeoff = saha_tewari_tradeoff(problem, leader, tuning)
         eta, delta = balance(self._tradeoff, domain.rank * loss_bound(problem))
         eta, delta = positive("step", step) * eta, min(positive("radius", radius) * delta, 1.0)
-        super().__init__(problem, ScribleState(leader, eta, delta, newton_steps(exact)))
+        super().__init__(problem, ScribleState(leader, eta, delta))
 
     def theorem(self) -> float | None:
         problem, state = self.problem, self.state
-        if postpones(state.leader, state.newton_steps):
+        if postpones(state.leader):
             return None
         reach = state.delta * largest_spread(problem.domain)
         bias = problem.smoothness * reach**2 if self._tradeoff.smooth else problem.lipschitz * reach

@@ -1,12 +1,13 @@
 """SCRiBLe: Abernethy, Hazan and Rakhlin (2008), as Algorithm 2 of Luo's lecture 9."""
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
+from bco_gym.domains import Domain
 from bco_gym.domains.region import Region
 from bco_gym.domains.sampler import random_action
 from bco_gym.inputs import Array, positive, unknown
@@ -15,69 +16,53 @@ from bco_gym.numerics.linalg import set_scaled
 from bco_gym.numerics.sampling import uniform
 
 from ..requirements import convex_domain, loss_bound, plays
-from .ellipsoid import find_semi_axes, new_semi_axes
-from .leader import (
-    BarrierAgent,
-    Leader,
-    displace,
-    learn,
-    new_leader,
-    newton_steps,
-    perturb,
-    postpones,
-)
+from .leader import BarrierAgent, Leader, displace, find_semi_axes, learn, new_leader, new_semi_axes, perturb, postpones
 from .tradeoffs import balance, linear_tradeoff
 
 SAMPLINGS = ("sphere", "eigenbasis")
+
+
+class Vertices(NamedTuple):
+    """For a finite set, which is played by a random vertex with a given mean."""
+
+    region: Region
+    mean: Array
 
 
 class ScribleState(NamedTuple):
     leader: Leader
     eta: float
     delta: float
-    newton_steps: int
+    vertices: Vertices | None = None
+    semi_axes: Array | None = None  # for sampling="eigenbasis"
 
 
-class EigenbasisState(NamedTuple):
-    leader: Leader
-    eta: float
-    delta: float
-    newton_steps: int
-    semi_axes: Array
+def vertices_of(domain: Domain) -> Vertices | None:
+    return Vertices(domain.compiled_region(), np.zeros(domain.dim)) if domain.finite else None
 
 
-class VertexState(NamedTuple):
-    leader: Leader
-    eta: float
-    delta: float
-    newton_steps: int
-    region: Region
-    mean: Array
+@kernel
+def explore(x: Array, leader: Leader, delta: float, vertices: Vertices | None, semi_axes: Array | None) -> None:
+    if semi_axes is not None:
+        find_semi_axes(semi_axes, leader)
+        end = int(uniform(leader.stream) * 2 * leader.point.size)
+        set_scaled(leader.direction, 1.0 - 2.0 * (end % 2), semi_axes[end // 2, x.size :])
+        displace(x, leader, delta)
+    elif vertices is not None:
+        perturb(vertices.mean, leader, delta)
+        random_action(x, vertices.region, vertices.mean, leader.stream)
+    else:
+        perturb(x, leader, delta)
 
 
 @kernel
 def act(state: ScribleState, x: Array) -> None:
-    perturb(x, state.leader, state.delta)
-
-
-@kernel
-def act_on_an_axis(state: EigenbasisState, x: Array) -> None:
-    leader = state.leader
-    find_semi_axes(state.semi_axes, leader)
-    end = int(uniform(leader.stream) * 2 * leader.point.size)
-    set_scaled(leader.direction, 1.0 - 2.0 * (end % 2), state.semi_axes[end // 2, x.size :])
-    displace(x, leader, state.delta)
-
-
-@kernel
-def act_at_a_vertex(state: VertexState, x: Array) -> None:
-    perturb(state.mean, state.leader, state.delta)
-    random_action(x, state.region, state.mean, state.leader.stream)
+    explore(x, state.leader, state.delta, state.vertices, state.semi_axes)
 
 
 @kernel
 def observe(state: ScribleState, loss: float) -> None:
-    learn(state.leader, loss, state.delta, state.eta, state.newton_steps)
+    learn(state.leader, loss, state.delta, state.eta)
 
 
 def leader_bound(problem: Problem, state: Any, stability: float, bias: float) -> float | None:
@@ -104,12 +89,7 @@ class Scrible(BarrierAgent):
         lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
     """
 
-    search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 1.0)}
-    _KERNELS: ClassVar[dict[type, Kernels]] = {
-        ScribleState: Kernels(act, observe),
-        EigenbasisState: Kernels(act_on_an_axis, observe),
-        VertexState: Kernels(act_at_a_vertex, observe),
-    }
+    kernels = Kernels(act, observe)
 
     def __init__(
         self,
@@ -123,23 +103,14 @@ class Scrible(BarrierAgent):
     ) -> None:
         if sampling not in SAMPLINGS:
             raise unknown("sampling", sampling, SAMPLINGS)
-        domain, leader = problem.domain, new_leader(problem.domain, rng, lazy)
+        domain, leader = problem.domain, new_leader(problem.domain, rng, exact, lazy)
         eta = positive("step", step) * balance(linear_tradeoff(problem, leader), domain.rank * loss_bound(problem))[0]
         delta = min(positive("radius", radius), 1.0)
-        shared = leader, eta, delta, newton_steps(exact)
-        state: tuple[Any, ...] = ScribleState(*shared)
-        if sampling == "eigenbasis":
-            state = EigenbasisState(*shared, new_semi_axes(convex_domain(problem)))
-        elif domain.finite:
-            state = VertexState(*shared, domain.compiled_region(), np.zeros(domain.dim))
-        super().__init__(problem, state)
-
-    @property
-    def kernels(self) -> Kernels:  # type: ignore[override]
-        return self._KERNELS[type(self.state)]
+        semi_axes = new_semi_axes(convex_domain(problem)) if sampling == "eigenbasis" else None
+        super().__init__(problem, ScribleState(leader, eta, delta, vertices_of(domain), semi_axes))
 
     def theorem(self) -> float | None:
         """The lecture's Theorem 2."""
-        if not self.problem.linear or postpones(self.state.leader, self.state.newton_steps):
+        if not self.problem.linear or postpones(self.state.leader):
             return None
         return leader_bound(self.problem, self.state, 2, 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bco_gym.agent import Problem
-from bco_gym.compiled_agent import CompiledAgent, Kernels
+from bco_gym.compiled_agent import CompiledAgent, ticket_kernels
 from bco_gym.domains.region import HYPERCUBE, Region
 from bco_gym.domains.sampler import random_action
 from bco_gym.inputs import Array
@@ -13,7 +13,7 @@ from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import copy
 from bco_gym.numerics.sampling import Stream, new_stream
 
-from .uniform import ignore, ignore_ticket
+from .uniform import ignore
 
 
 class CenterState(NamedTuple):
@@ -23,7 +23,7 @@ class CenterState(NamedTuple):
 
 
 @kernel
-def act(state: CenterState, x: Array) -> None:
+def ask(state: CenterState, slot: int, x: Array) -> None:
     if state.region.kind >= HYPERCUBE:
         if state.repeated.size:
             state.stream[0] = state.repeated[0]
@@ -32,18 +32,13 @@ def act(state: CenterState, x: Array) -> None:
         copy(x, state.region.center)
 
 
-@kernel
-def ask(state: CenterState, slot: int, x: Array) -> None:
-    act(state, x)
-
-
 class Center(CompiledAgent):
     """Stands still at the domain's centre; on a finite set, plays random actions with that mean.
 
     Under a switching cost it draws one such action, and keeps it.
     """
 
-    kernels = Kernels(act, ignore, ask=ask, tell=ignore_ticket)
+    kernels = ticket_kernels(ask, ignore)
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         stream = new_stream(rng)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bco_gym.agent import Problem
-from bco_gym.compiled_agent import CompiledAgent, Kernels
+from bco_gym.compiled_agent import CompiledAgent, ticket_kernels
 from bco_gym.domains.sampler import Sampler, sample
 from bco_gym.inputs import Array
 from bco_gym.numerics.jit import kernel
@@ -18,29 +18,19 @@ class UniformState(NamedTuple):
 
 
 @kernel
-def act(state: UniformState, x: Array) -> None:
+def ask(state: UniformState, slot: int, x: Array) -> None:
     sample(x, state.sampler, state.stream, 1)
 
 
 @kernel
-def ask(state: UniformState, slot: int, x: Array) -> None:
-    act(state, x)
-
-
-@kernel
-def ignore(state: Any, loss: float) -> None:
-    pass
-
-
-@kernel
-def ignore_ticket(state: Any, slot: int, loss: float) -> None:
+def ignore(state: Any, slot: int, loss: float) -> None:
     pass
 
 
 class Uniform(CompiledAgent):
     """Plays uniformly random points; in a general polytope, the steps of a hit-and-run walk."""
 
-    kernels = Kernels(act, ignore, ask=ask, tell=ignore_ticket)
+    kernels = ticket_kernels(ask, ignore)
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         super().__init__(problem, UniformState(problem.domain.compiled_sampler(), new_stream(rng)))

@@ -19,7 +19,7 @@ from bco_gym.numerics.sampling import Stream, sample_index
 from bco_gym.numerics.softmin import soft_minimum
 
 from .design import barycentric_spanner, leverages, moments, optimal_design
-from .graph import Graph, count_routes, graph_of
+from .graph import RouteGraph, count_routes, graph_of
 from .listing import cover, extreme_points, list_actions, list_limit
 from .routes import Routes, features_of, mean_action, new_routes, no_routes, route_moments, walk, weigh_routes
 
@@ -38,7 +38,7 @@ class ActionSet(NamedTuple):
     exploration_moments: Array  # M(q), as a padded square
 
 
-class Summary(NamedTuple):
+class Complexity(NamedTuple):
     """What the regret bound needs to know about an action set."""
 
     log_size: float  # ln K
@@ -46,7 +46,7 @@ class Summary(NamedTuple):
     shortfall: float = 0.0  # how much worse the best action can be than the domain's best point, if |f| ≤ 1
 
 
-def new_action_set(domain: domains.Domain, optimal: bool, rounds: int, cover_size: int) -> tuple[ActionSet, Summary]:
+def new_action_set(domain: domains.Domain, optimal: bool, rounds: int, cover_size: int) -> tuple[ActionSet, Complexity]:
     """With G-optimal exploration if `optimal`, and otherwise uniform."""
     if (graph := graph_of(domain)) is not None:
         return _on_graph(domain, graph, optimal)
@@ -57,11 +57,11 @@ def new_action_set(domain: domains.Domain, optimal: bool, rounds: int, cover_siz
     lifted = np.column_stack([(points - domain.center) @ domain.basis.T, np.ones(len(points))])
     features = np.linalg.qr(lifted)[0]  # orthonormal columns keep M well conditioned on a thin set
     weights, leverage = _design(features, optimal)
-    summary = Summary(math.log(len(points)), leverage, shortfall)
+    summary = Complexity(math.log(len(points)), leverage, shortfall)
     return _with_list(no_routes(), points, features, weights), summary
 
 
-def _on_graph(domain: domains.Domain, graph: Graph, optimal: bool) -> tuple[ActionSet, Summary]:
+def _on_graph(domain: domains.Domain, graph: RouteGraph, optimal: bool) -> tuple[ActionSet, Complexity]:
     routes, size, d = new_routes(graph, domain.basis), count_routes(graph)[0], domain.rank + 1
     if not domain.is_network:
         # By symmetry all actions have the same leverage under the uniform distribution, so it is optimal.
@@ -70,7 +70,7 @@ def _on_graph(domain: domains.Domain, graph: Graph, optimal: bool) -> tuple[Acti
         route_moments(uniform_moments, routes)
         no_list = empty, empty, empty, np.zeros(0)
         actions = ActionSet(True, True, routes, *no_list, routes.chances.copy(), uniform_moments)
-        return actions, Summary(math.log(size), float(d))
+        return actions, Complexity(math.log(size), float(d))
     if size <= list_limit(domain):
         points = list_actions(domain)
         weights, leverage = _design(features_of(routes, points), optimal)
@@ -86,7 +86,7 @@ def _on_graph(domain: domains.Domain, graph: Graph, optimal: bool) -> tuple[Acti
             f"uniform exploration of more than {list_limit(domain):,} paths can all but miss an edge: "
             "use exploration='optimal'"
         )
-    return _with_list(routes, points, features_of(routes, points), weights), Summary(math.log(size), leverage)
+    return _with_list(routes, points, features_of(routes, points), weights), Complexity(math.log(size), leverage)
 
 
 def _design(features: Array, optimal: bool) -> tuple[Array, float]:

@@ -37,7 +37,8 @@ def new_arms(problem: Problem, rng: np.random.Generator) -> ArmTable:
 
 
 @kernel
-def pull(x: Array, arms: ArmTable) -> None:
+def pull(state: Any, x: Array) -> None:
+    arms = state.arms
     arms.pulled[0] = sample_index(arms.weights, arms.mass[0], arms.stream)
     copy(x, arms.points[arms.pulled[0]])
 

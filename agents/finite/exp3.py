@@ -24,11 +24,6 @@ class Exp3State(NamedTuple):
 
 
 @kernel
-def act(state: Exp3State, x: Array) -> None:
-    pull(x, state.arms)
-
-
-@kernel
 def observe(state: Exp3State, loss: float) -> None:
     arms, costs, pulled = state.arms, state.costs, state.arms.pulled[0]
     costs[pulled] += state.eta * estimate(arms, loss, state.gamma)
@@ -52,7 +47,7 @@ class Exp3(ArmLearner):
         step: Multiplies η. The bound covers any value.
     """
 
-    kernels = Kernels(act, observe)
+    kernels = Kernels(pull, observe)
 
     def __init__(self, problem: Problem, rng: np.random.Generator, step: float = 1.0) -> None:
         step, rounds, arms = positive("step", step), plays(problem), new_arms(problem, rng)

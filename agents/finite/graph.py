@@ -19,7 +19,7 @@ NOTHING = -1
 MAX_TABLE = 20_000_000  # numbers in a list of actions, or in a table with an action for each node
 
 
-class Graph(NamedTuple):
+class RouteGraph(NamedTuple):
     """Nodes are in topological order, from the source to the target, and edges are sorted by tail."""
 
     first: Indices  # the edges that leave node v are first[v]:first[v + 1]; the target has the last entry
@@ -29,7 +29,7 @@ class Graph(NamedTuple):
     high: Array
 
 
-def graph_of(domain: domains.Domain) -> Graph | None:
+def graph_of(domain: domains.Domain) -> RouteGraph | None:
     """The graph whose routes are the domain's extreme points, if it has one."""
     if (edges := domain.routes()) is None:
         return None
@@ -37,10 +37,10 @@ def graph_of(domain: domains.Domain) -> Graph | None:
         raise Unsupported(f"the graph of {domain!r} needs a table of more than {MAX_TABLE:,} numbers")
     item, tail, head = np.array(edges, dtype=np.int64).T.copy()
     first = np.searchsorted(tail, np.arange(head.max() + 1))
-    return Graph(first, head, item, domain.low.copy(), domain.high.copy())
+    return RouteGraph(first, head, item, domain.low.copy(), domain.high.copy())
 
 
-def count_routes(graph: Graph) -> list[int]:
+def count_routes(graph: RouteGraph) -> list[int]:
     """How many routes lead from each node to the target."""
     onward = [1] * len(graph.first)
     for node in reversed(range(len(onward) - 1)):
@@ -48,7 +48,7 @@ def count_routes(graph: Graph) -> list[int]:
     return onward
 
 
-def list_routes(graph: Graph) -> Array:
+def list_routes(graph: RouteGraph) -> Array:
     """Every action, as a row."""
     onward = count_routes(graph)
     actions = np.tile(graph.low, (onward[0], 1))

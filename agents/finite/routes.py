@@ -15,11 +15,11 @@ from bco_gym.numerics.linalg import add_scaled, copy, fill, padded
 from bco_gym.numerics.sampling import Stream, sample_index
 from bco_gym.numerics.softmin import soft_minimum
 
-from .graph import NOTHING, Graph, Indices
+from .graph import NOTHING, Indices, RouteGraph
 
 
 class Routes(NamedTuple):
-    graph: Graph
+    graph: RouteGraph
     items: Indices  # the item behind each feature, in the order in which routes meet them
     feature: Indices  # of each edge, or NOTHING
     chances: Array  # of each edge, at its tail
@@ -28,7 +28,7 @@ class Routes(NamedTuple):
     onward_mean: Array  # the expected features of the rest of the walk from each node
 
 
-def new_routes(graph: Graph, basis: Array) -> Routes:
+def new_routes(graph: RouteGraph, basis: Array) -> Routes:
     """`basis` spans the directions of the actions' affine hull."""
     independent = set(scipy.linalg.qr(basis, mode="r", pivoting=True)[1][: len(basis)].tolist())
     items = [item for item in dict.fromkeys(graph.item.tolist()) if item in independent]
@@ -44,7 +44,7 @@ def new_routes(graph: Graph, basis: Array) -> Routes:
 def no_routes() -> Routes:
     """A placeholder of the same compiled type, for sets that are listed."""
     indices, numbers = np.zeros(0, dtype=np.int64), np.zeros(0)
-    graph = Graph(indices, indices, indices, numbers, numbers)
+    graph = RouteGraph(indices, indices, indices, numbers, numbers)
     return Routes(graph, indices, indices, numbers, numbers, numbers, np.zeros((0, 0)))
 
 

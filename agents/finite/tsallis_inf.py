@@ -26,11 +26,6 @@ class TsallisState(NamedTuple):
 
 
 @kernel
-def act(state: TsallisState, x: Array) -> None:
-    pull(x, state.arms)
-
-
-@kernel
 def normalise(state: TsallisState, eta: float) -> None:
     """Find the z for which p = 4/(η(L̂ − z))² sums to 1, by Newton's method on the nearly linear (Σp)^(−½)."""
     gaps, roots, p = state.gaps, state.roots, state.arms.weights
@@ -67,7 +62,7 @@ class TsallisINF(ArmLearner):
         step: Multiplies η. The bound covers any value.
     """
 
-    kernels = Kernels(act, observe)
+    kernels = Kernels(pull, observe)
 
     def __init__(self, problem: Problem, rng: np.random.Generator, step: float = 1.0) -> None:
         step, arms = positive("step", step), new_arms(problem, rng)

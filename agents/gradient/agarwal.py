@@ -12,16 +12,7 @@ from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import cell
 
 from ..requirements import loss_bound, plays
-from .descent import (
-    Descent,
-    GradientAgent,
-    bias_slope,
-    descend,
-    explore,
-    feasible_radius,
-    flaxman_tuning,
-    new_descent,
-)
+from .descent import Descent, GradientAgent, bias_slope, descend, explore, feasible_radius, flaxman_tuning, new_descent
 
 
 class AgarwalState(NamedTuple):

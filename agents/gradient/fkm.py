@@ -34,6 +34,7 @@ class FKM(GradientAgent):
 
     kernels = ticket_kernels(explore, tell)
     covers = frozenset({"queries", "delay", "jitter"})
+    reach = 1  # the most that it descends on, in units of C
 
     def __init__(self, problem: Problem, rng: np.random.Generator, step: float = 1.0, radius: float = 1.0) -> None:
         eta, delta = flaxman_tuning(problem, step, radius)
@@ -41,5 +42,5 @@ class FKM(GradientAgent):
 
     def theorem(self) -> float:
         problem, descent = self.problem, self.state.descent
-        size = descent.gain * problem.bound
+        size = descent.gain * self.reach * problem.bound
         return descent_bound(problem, plays(problem), self.state.eta, descent.delta, size) / problem.queries

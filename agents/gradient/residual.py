@@ -10,8 +10,8 @@ from bco_gym.inputs import Array
 from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import cell
 
-from ..requirements import plays
-from .descent import Descent, GradientAgent, descend, descent_bound, explore, flaxman_tuning, new_descent
+from .descent import Descent, descend, explore
+from .fkm import FKM
 
 
 class ResidualState(NamedTuple):
@@ -26,7 +26,7 @@ def tell(state: ResidualState, slot: int, loss: float) -> None:
     state.last_loss[0] = loss
 
 
-class Residual(GradientAgent):
+class Residual(FKM):
     """Flaxman's descent on the change in loss since the last round. For Lipschitz convex losses.
 
     It needs the horizon, C and L. The paper's η and δ depend on how fast the losses vary, which a `Problem`
@@ -38,13 +38,8 @@ class Residual(GradientAgent):
     """
 
     kernels = ticket_kernels(explore, tell)
-    covers = frozenset({"queries", "delay", "jitter"})
+    reach = 2
 
     def __init__(self, problem: Problem, rng: np.random.Generator, step: float = 1.0, radius: float = 1.0) -> None:
-        eta, delta = flaxman_tuning(problem, step, radius)
-        super().__init__(problem, ResidualState(new_descent(problem.domain, rng, delta), eta, cell()))
-
-    def theorem(self) -> float:
-        problem, descent = self.problem, self.state.descent
-        size = descent.gain * 2 * problem.bound
-        return descent_bound(problem, plays(problem), self.state.eta, descent.delta, size) / problem.queries
+        super().__init__(problem, rng, step, radius)
+        self.state = ResidualState(self.state.descent, self.state.eta, cell())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class Stream(NamedTuple):
+class GlobalStream(NamedTuple):
     """How to seed, read and write one global stream."""
 
     seed: Callable[[int], object]
@@ -15,14 +15,14 @@ class Stream(NamedTuple):
     set: Callable[[Any], object]
 
 
-PYTHON = Stream(random.seed, random.getstate, random.setstate)
-NUMPY = Stream(np.random.seed, np.random.get_state, np.random.set_state)
+PYTHON = GlobalStream(random.seed, random.getstate, random.setstate)
+NUMPY = GlobalStream(np.random.seed, np.random.get_state, np.random.set_state)
 
 
 class PrivateStreams:
     """Inside `with`, the global streams are this agent's. Outside, they are as the caller left them."""
 
-    def __init__(self, rng: np.random.Generator, *streams: Stream) -> None:
+    def __init__(self, rng: np.random.Generator, *streams: GlobalStream) -> None:
         self._streams = streams
         self._parked = [stream.get() for stream in streams]
         for stream in streams:

@@ -13,7 +13,7 @@ from bco_gym.compiled_agent import checked_loss
 from bco_gym.inputs import Array, positive, unknown, whole_number
 
 from .action_map import ActionMap
-from .global_random import NUMPY, PYTHON, PrivateStreams, Stream
+from .global_random import NUMPY, PYTHON, GlobalStream, PrivateStreams
 
 with PrivateStreams(np.random.default_rng(0), NUMPY, PYTHON):  # importing it draws from them
     import nevergrad as ng
@@ -37,7 +37,7 @@ class Nevergrad:
     """
 
     # Swapping these is slow, so a subclass whose optimiser never draws from them names none.
-    _global_streams: ClassVar[tuple[Stream, ...]] = (NUMPY, PYTHON)
+    _global_streams: ClassVar[tuple[GlobalStream, ...]] = (NUMPY, PYTHON)
     # In one dimension nevergrad's CMA wants another library, from then on in every dimension. So it gets a spare one.
     _least_dim: ClassVar[int] = 2
 

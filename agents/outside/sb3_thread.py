@@ -13,9 +13,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from bco_gym.inputs import Array
 
-from .global_random import NUMPY, PYTHON, PrivateStreams, Stream
+from .global_random import NUMPY, PYTHON, GlobalStream, PrivateStreams
 
-TORCH = Stream(torch.default_generator.manual_seed, torch.get_rng_state, torch.set_rng_state)
+TORCH = GlobalStream(torch.default_generator.manual_seed, torch.get_rng_state, torch.set_rng_state)
 
 
 class _Stop(BaseException):

@@ -91,7 +91,7 @@ class Lagrangian(Wrapper):
     It is told f + C·Σ q_i·g_i/G_i, and then q_i ← max(q_i + rate·g_i/(G_i·√T), 0). C bounds the losses and G_i the
     costs, so neither's scale matters. Without a bound the largest reading so far stands in for it, and without a
     horizon, the number of losses so far. The learner is given no constraints and the same constants, except that
-    curved constraints add 2C/R² to the smoothness: that of a bowl that rises by C from the centre to the edge.
+    curved constraints add 2C/R² to the smoothness: that of a quadratic that rises by C from the centre to the edge.
 
     Args:
         agent: A name or other SPEC, a class, or a factory.

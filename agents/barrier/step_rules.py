@@ -9,10 +9,6 @@ import numpy as np
 from bco_gym.inputs import InputError
 from bco_gym.numerics.jit import Kernel, kernel
 
-from .bowl import Bowl
-from .ellipsoid import Ruler, rms_axis
-from .leader import Leader
-
 
 class Round(Protocol):
     """A NumPy record, so that kernels and Python read it alike.
@@ -48,15 +44,15 @@ class Round(Protocol):
     bare_spread: float  # the same without Q
     bare_at: int  # the round in which that was
     curved: bool  # whether Q_{1:t} is non-zero
-    dense: bool
+    dense: bool  # whether it has been other than a multiple of I
+    sigma: float  # Q_t is this times I,
+    is_matrix: bool  # unless it is the state's `matrix`
 
 
-def new_record(fields: type, **values: float) -> Any:
-    """An array of one record, with the fields that a class annotates."""
-    records = np.zeros(1, np.dtype(list(fields.__annotations__.items()), align=True))
-    for name, value in values.items():
-        records[name] = value
-    return records.view(np.recarray)
+def new_round(**values: float) -> Any:
+    """An array of one `Round`."""
+    record = tuple(values.get(name, 0) for name in Round.__annotations__)
+    return np.array([record], np.dtype(list(Round.__annotations__.items()), align=True)).view(np.recarray)
 
 
 @kernel
@@ -109,13 +105,13 @@ def no_guarantee(now: Round) -> float:
     return math.inf
 
 
-class Pacing(NamedTuple):
-    """How η_t and δ_t are chosen, what exploring then costs in the bound, and how B is measured."""
+class StepRule(NamedTuple):
+    """How η_t and δ_t are chosen, and what exploring then costs in the bound."""
 
     eta: Callable[[Round], float]
     delta: Callable[[Round], float]
     bias: Callable[[Round], float] = least_bias
-    measure: Callable[[Leader, Bowl, Ruler], float] = rms_axis
+    by_trace: bool = False  # whether B is measured by tr(B)/d, and not by m
 
     @property
     def compiled(self) -> bool:
