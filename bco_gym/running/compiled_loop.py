@@ -1,24 +1,21 @@
 """Play a `CompiledAgent` without returning to Python between rounds."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..agent import extra_keywords
-from ..compiled_agent import CompiledAgent, Extras, Kernels, is_compiled, most_in_flight
+from ..compiled_agent import CompiledAgent, Extras, is_compiled, most_in_flight
 from ..domains.region import inside
 from ..envs.episode import Episode
 from ..inputs import Array, InputError
-from ..losses.compiled import LIPSCHITZ, SMOOTHNESS, Terms, write_curvature
+from ..losses.compiled import LIPSCHITZ, SMOOTHNESS, write_curvature
 from ..numerics.jit import kernel, specialise
 from ..rounds.delay import LOSS, next_arrival, slot_of
 from ..rounds.feedback import FIRST_COST, Feedback
 from ..rounds.reaction import Choices, fix_round
 from ..rounds.round import CompiledGame, play_round
-
-Hook = Callable[..., Any]
 
 
 def runs_compiled(agent: Any, episode: Episode) -> bool:
@@ -35,81 +32,38 @@ def runs_compiled(agent: Any, episode: Episode) -> bool:
 
 
 @functools.cache
-def _turns(kernels: Kernels, delayed: bool, give_extras: Hook) -> tuple[Hook, Hook]:
-    """How a learner begins a play and is told what arrives: by ticket under a delay, and otherwise in turn."""
-    if not delayed:
-        act, observe = kernels.act, kernels.observe
+def _loop_for(kernels: Any, delayed: bool, hinted: bool, wants_extras: bool, choose: Any, see: Any) -> Any:
+    """The loop, and the kernel that ends a play. numba leaves out the branches that the flags, or a None, rule out."""
+    begin, learn = (kernels.ask, kernels.tell) if delayed else (kernels.act, kernels.observe)
+    hint, receive = kernels.hint, kernels.receive
 
-        @kernel
-        def act_in_turn(state: Any, feedback: Feedback | None, play: int, x: Array) -> None:
-            act(state, x)
-
-        @kernel
-        def observe_in_turn(state: Any, feedback: Feedback | None, observed: float) -> None:
-            give_extras(state, feedback, 0)
-            observe(state, observed)
-
-        return act_in_turn, observe_in_turn
-
-    ask: Any = kernels.ask
-    tell: Any = kernels.tell
-
-    @kernel
-    def ask_ahead(state: Any, feedback: Feedback, play: int, x: Array) -> None:
-        ask(state, np.int64(slot_of(feedback.transit, play)), x)
-
-    @kernel
-    def tell_late(state: Any, feedback: Feedback, observed: float) -> None:
-        transit = feedback.transit
-        play = transit.arrived[0]
-        while play >= 0:
-            slot = np.int64(slot_of(transit, play))
-            give_extras(state, feedback, slot)
-            tell(state, slot, transit.records[slot, 0, LOSS])
-            play = next_arrival(transit, 0, play)
-
-    return ask_ahead, tell_late
-
-
-@functools.cache
-def _receiving(receive: Hook | None) -> Hook:
     @kernel
     def give_extras(state: Any, feedback: Feedback, slot: int) -> None:
         record, edge = feedback.transit.records[slot, 0], FIRST_COST + feedback.constraints
-        receive(state, Extras(record[edge:], record[FIRST_COST:edge]))  # type: ignore[misc]
+        receive(state, Extras(record[edge:], record[FIRST_COST:edge]))
 
-    return _no_extras if receive is None else give_extras
-
-
-@kernel
-def _no_extras(state: Any, feedback: Feedback | None, slot: int) -> None:
-    pass
-
-
-@functools.cache
-def _hinting(hint: Hook | None) -> Hook:
     @kernel
-    def give_hint(state: Any, terms: Terms, table: Array, hints: Array, column: int, matrix: Array) -> None:
-        write_curvature(matrix, terms, table, hints, column)
-        hint(state, matrix, hints[SMOOTHNESS, column], hints[LIPSCHITZ, column])  # type: ignore[misc]
-
-    return _no_hint if hint is None else give_hint
-
-
-@kernel
-def _no_hint(state: Any, terms: Terms, table: Array, hints: Array, column: int, matrix: Array) -> None:
-    pass
-
-
-@functools.cache
-def _loop_for(begin: Hook, finish: Hook, give_hint: Hook, choose: Any, see: Any) -> Callable[..., int]:
-    """Each learner gets a loop, and a cache entry, of its own. Without a `choices` no adversary is compiled in."""
+    def finish(state: Any, feedback: Feedback, observed: float) -> None:
+        """Tell the learner what has arrived: by ticket under a delay, and otherwise in turn."""
+        if delayed:
+            transit = feedback.transit
+            play = transit.arrived[0]
+            while play >= 0:
+                slot = np.int64(slot_of(transit, play))
+                if wants_extras:
+                    give_extras(state, feedback, slot)
+                learn(state, slot, transit.records[slot, 0, LOSS])
+                play = next_arrival(transit, 0, play)
+        else:
+            if wants_extras:
+                give_extras(state, feedback, 0)
+            learn(state, observed)
 
     @kernel
     def loop(
         state: Any,
         game: CompiledGame,
-        feedback: Feedback | None,
+        feedback: Feedback,
         choices: Choices | None,
         adversary: Any,
         table: Array,
@@ -129,8 +83,13 @@ def _loop_for(begin: Hook, finish: Hook, give_hint: Hook, choose: Any, see: Any)
                     choose(adversary, choices.choice)
                     if not fix_round(choices, table, column):
                         return -1
-            give_hint(state, game.terms, table, hints, column, matrix)
-            begin(state, feedback, play, x)
+            if hinted:
+                write_curvature(matrix, game.terms, table, hints, column)
+                hint(state, matrix, hints[SMOOTHNESS, column], hints[LIPSCHITZ, column])
+            if delayed:
+                begin(state, np.int64(slot_of(feedback.transit, play)), x)
+            else:
+                begin(state, x)
             if not inside(game.region, x):
                 return entry
             observed = play_round(game, feedback, table, column, ledger, entry, 0, play, x, 0.0)
@@ -139,17 +98,15 @@ def _loop_for(begin: Hook, finish: Hook, give_hint: Hook, choose: Any, see: Any)
             finish(state, feedback, observed)
         return ledger.shape[1]  # type: ignore[no-any-return]
 
-    return loop
+    return loop, finish
 
 
 def play_compiled(agent: CompiledAgent, episode: Episode) -> None:
-    hint, delayed = agent.kernels.hint if agent.wants_curvature else None, episode.rules.longest_delay > 0
-    wanted = extra_keywords(agent)
-    receive = agent.kernels.receive if wanted else None
-    if wanted and receive is None:
+    hinted, delayed = bool(agent.wants_curvature and agent.kernels.hint), episode.rules.longest_delay > 0
+    if (wanted := extra_keywords(agent)) and agent.kernels.receive is None:
         raise InputError(f"A compiled learner that wants {' and '.join(wanted)} needs Kernels(..., receive=...).")
     x = np.zeros(episode.point.size)
-    matrix = np.zeros((x.size * (hint is not None),) * 2)
+    matrix = np.zeros((x.size * hinted,) * 2)
     if delayed:
         agent.reserve(most_in_flight(agent.problem))
     choices, adversary, reactions = None, None, (None, None)
@@ -157,12 +114,12 @@ def play_compiled(agent: CompiledAgent, episode: Episode) -> None:
         choices, adversary, reactions = reaction.choices, reaction.adversary.state, reaction.adversary.kernels
 
     def arguments() -> tuple[Any, ...]:
-        block = episode.table, matrix if hint is None else episode.hints, episode.ledger
+        block = episode.table, episode.hints if hinted else matrix, episode.ledger
         position = episode.first_play, episode.cursor, episode.queries
         return agent.state, episode.game, episode.feedback, choices, adversary, *block, matrix, x, *position
 
-    begin, finish = _turns(agent.kernels, delayed, _receiving(receive))
-    loop = specialise(_loop_for(begin, finish, _hinting(hint), *reactions), *arguments())
+    loop, finish = _loop_for(agent.kernels, delayed, hinted, bool(wanted), *reactions)
+    loop = specialise(loop, *arguments())
     while not episode.finished:
         if (cursor := loop(*arguments())) < 0:
             raise episode.reactions[0].too_long()
