@@ -1,6 +1,6 @@
 """The base of agents that are written as kernels, which `play` can run in one compiled loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeGuard
 
@@ -99,8 +99,7 @@ class CompiledAgent:
     search_space: ClassVar[dict[str, Any]] = {}
     covers: ClassVar[frozenset[str]] = frozenset({"queries"})
     _acting_ticket: int | None = None  # the ticket behind `act`, when it is called among other plays in flight
-    _bound_flight: tuple[Any, Any, Any] | None = None
-    _bound_receive: tuple[Any, Extras, Any] | None = None
+    _calls: Mapping[str, Callable[..., None]] = {}
     _released = False
 
     def __init__(self, problem: Problem, state: Any) -> None:
@@ -114,26 +113,18 @@ class CompiledAgent:
     @state.setter
     def state(self, state: Any) -> None:
         self._state = state
-        self._bound: tuple[Any, Any, Any] | None = None
-        self._bound_flight = self._bound_receive = None
+        self._calls = {}  # machine code checks no types, so it goes with its state
 
-    def _bind(self) -> tuple[Any, Any, Any]:
-        """The machine code for this state. It travels with the state, since it does not check types."""
-        self._bound = self._code(self.kernels.act, self._point), self._code(self.kernels.observe, 0.0), self.state
-        return self._bound
+    def _bind(self, name: str, *examples: Any) -> Callable[..., None]:
+        """One of the kernels, compiled for this state."""
+        function = getattr(self.kernels, name)
+        code = specialise(function, self.state, *examples) if self.kernels.compiled else function
+        self._calls = {**self._calls, name: code}
+        return self._calls[name]
 
-    def _bind_flight(self) -> tuple[Any, Any, Any]:
-        ask, tell = self._code(self.kernels.ask, 0, self._point), self._code(self.kernels.tell, 0, 0.0)
-        self._bound_flight = ask, tell, self.state
-        return self._bound_flight
-
-    def _bind_receive(self) -> tuple[Any, Extras, Any]:
-        receive, extras = self.kernels.receive, new_extras(self.problem)
-        self._bound_receive = receive and self._code(receive, extras), extras, self.state
-        return self._bound_receive
-
-    def _code(self, function: Any, *examples: Any) -> Any:
-        return specialise(function, self.state, *examples) if self.kernels.compiled else function
+    @cached_property
+    def _extras(self) -> Extras:
+        return new_extras(self.problem)
 
     @cached_property
     def tickets(self) -> Tickets:
@@ -145,8 +136,8 @@ class CompiledAgent:
             if self.tickets.open:
                 self._acting_ticket, self._point = self.ask()
             else:
-                act, _, state = self._bound or self._bind()
-                act(state, self._point)
+                act = self._calls.get("act") or self._bind("act", self._point)
+                act(self._state, self._point)
             self._awaiting_loss = True
         return self._point.copy()
 
@@ -158,8 +149,8 @@ class CompiledAgent:
             loss = checked_loss(loss)
             if self.wants_gradient or self.wants_costs:
                 self.receive(gradient, costs)
-            _, observe, state = self._bound or self._bind()
-            observe(state, loss)
+            observe = self._calls.get("observe") or self._bind("observe", loss)
+            observe(self._state, loss)
         else:
             self.tell(self._acting_ticket, loss, **extra_keywords(self, gradient, costs))
             self._acting_ticket = None
@@ -170,8 +161,8 @@ class CompiledAgent:
         if self.kernels.ask is None:
             raise Unsupported("it takes one play at a time: wrap it, as in pooled(agent=...)")
         x, slot = np.zeros(self._point.size), self._take_slot()
-        ask, _, state = self._bound_flight or self._bind_flight()
-        ask(state, slot, x)
+        ask = self._calls.get("ask") or self._bind("ask", slot, x)
+        ask(self._state, slot, x)
         return self.tickets.issue(slot), x
 
     def tell(self, ticket: int, loss: float, gradient: ArrayLike | None = None, costs: ArrayLike | None = None) -> None:
@@ -179,17 +170,17 @@ class CompiledAgent:
         slot, loss = self.tickets.slot_of(ticket), checked_loss(loss)
         if self.wants_gradient or self.wants_costs:
             self.receive(gradient, costs)
-        _, tell, state = self._bound_flight or self._bind_flight()
-        tell(state, slot, loss)
+        tell = self._calls.get("tell") or self._bind("tell", slot, loss)
+        tell(self._state, slot, loss)
         self.tickets.close(ticket)
 
     def receive(self, gradient: ArrayLike | None, costs: ArrayLike | None) -> None:
         """Check what this learner wants beside the loss that it is about to be told, and give it to its kernel."""
-        receive, extras, state = self._bound_receive or self._bind_receive()
-        if receive is not None:
+        if self.kernels.receive is not None:
             for name, value in extra_keywords(self, gradient, costs).items():
-                _fill(getattr(extras, name), name, value)
-            receive(state, extras)
+                _fill(getattr(self._extras, name), name, value)
+            receive = self._calls.get("receive") or self._bind("receive", self._extras)
+            receive(self._state, self._extras)
 
     def release(self, ticket: int) -> None:
         """Close an open ticket whose loss will never come, and learn nothing from it."""
@@ -234,7 +225,7 @@ class CompiledAgent:
         return None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bound": None, "_bound_flight": None, "_bound_receive": None}
+        return vars(self) | {"_calls": {}}
 
 
 def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
