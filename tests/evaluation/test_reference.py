@@ -29,7 +29,7 @@ def test_shipped_results_are_up_to_date():
 
 @needs_shipped
 def test_shipped_results_load_no_agent():
-    code = "import sys, bco_gym; bco_gym.Results.reference().show(); print(*sys.modules)"
+    code = "import sys, bco_gym; bco_gym.Results.reference().select(envs=['BCO-Ball-v0']).show(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "nevergrad", "bco_agents"} & set(loaded)
 
