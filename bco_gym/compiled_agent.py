@@ -31,9 +31,9 @@ class Kernels(NamedTuple):
         act: `act(state, x)` writes the point to play into x.
         observe: `observe(state, loss)`.
         hint: `hint(state, Q, smoothness, lipschitz)`, for a learner that wants curvature.
-        ask: `ask(state, slot, x)`, for a learner that can have several plays in flight. It is `act`, and keeps
-            what the play will need under `slot`, a number below that last given to `CompiledAgent.reserve`.
-            A slot may be asked again without having been told. `act` and `observe` may use slot 0.
+        ask: `ask(state, slot, x)`, for a learner that handles delay. It works like `act`, and stores what `tell`
+            will need at index `slot`, which is below the number last given to `CompiledAgent.reserve`.
+            A slot may be reused before its loss arrives. `act` and `observe` may use slot 0.
         tell: `tell(state, slot, loss)` learns from the play in that slot.
         compiled: False if these are plain Python functions, whose state may then be anything.
         receive: `receive(state, extras)`, for a learner that wants gradients or costs. It is called just before

@@ -42,12 +42,12 @@ def evaluate(
         envs: Ids, with any arguments, or environments of your own.
         seeds: N for the scored seeds 10¹⁰ to 10¹⁰ + N − 1, or a list. The default is the suite's, or 10.
         horizon: The number of rounds, in place of each environment's own.
-        figures: Your own, each a function of the recorded `Run` that gives a number, or one for each play.
+        figures: Your metrics, by name. Each maps the recorded `Run` to a number, or one for each play.
         jobs: The number of worker processes. The default is one for each core.
         timeout: The seconds allowed for each run, not counting compilation.
         out: A folder that keeps each run as it ends. Runs there are not played again.
-        reuse: By default, where your own code is involved, one stored run of each agent and environment is
-            replayed first, and all are if it differs. True takes stored runs unchecked, and False takes none.
+        reuse: True reuses stored runs unchecked, and False plays them again. By default, runs of your own code are
+            reused only if replaying one for each agent and environment gives the same result.
         executor: Where to run instead of this machine's cores, such as a Dask client's executor.
         progress: Whether to report progress on standard error.
         rules: Any of the fields of `Rules`, or `pieces`, for every environment.

@@ -13,15 +13,15 @@ LEAST_TAILS = 0.5  # with fewer degrees of freedom a draw can overflow
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """Each field is a keyword of every environment. Runs under different rules are ranked apart.
+    """Each field is a keyword of every environment. Runs under different rules are ranked separately.
 
     Attributes:
-        queries: How many plays each loss is held for. The round is charged at the mean of its losses.
-        noise: Each observation has this multiple of a fresh standard normal draw added. It is never charged.
-        tails: Makes that draw Student's t, with this many degrees of freedom.
+        queries: How many times each loss function is played. The round costs the mean of those plays.
+        noise: The standard deviation of normal noise added to each observation, but not to the regret.
+        tails: Makes the noise Student's t, with this many degrees of freedom.
         delay: The loss of play t is shown after play t + `delay`.
         jitter: Each play's delay is drawn uniformly from `delay` to `delay` + `jitter`.
-        switching_cost: A play is also charged this times its distance from the last; on a finite set, for any change.
+        switching_cost: The cost of moving a unit distance between plays or, on a finite set, of any change.
         memory: The loss is taken at the mean of this many of the latest plays.
     """
 

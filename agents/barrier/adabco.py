@@ -269,7 +269,7 @@ class AdaBCO(AdaBCOSkeleton):
         step, radius: Multiply η and δ.
         hints: Whether to ask for each round's Q_t, β_t and L_t.
         exact: Solve for the leader, as printed, or else take one damped Newton step a round.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     def __init__(

@@ -45,7 +45,7 @@ class AdaBCOLipschitz(AdaBCOSkeleton):
     """AdaBCO for Lipschitz losses: η and δ adapt to each round's slope and curvature.
 
     It needs a bound on the losses, but no horizon. Where L_t is infinite it uses 2C/R and claims no bound.
-    Beyond the skeleton's departures, η_t ≤ √(V/t)/(dC) and δ_t ≥ 2dC·η_{t−1}; the sum in line 6 has the power
+    Beyond AdaBCO's shared departures, η_t ≤ √(V/t)/(dC) and δ_t ≥ 2dC·η_{t−1}; the sum in line 6 has the power
     2/3 that balances bias and variance, not 1/3; and m replaces tr(B)/d, which does not bound E‖Bu‖.
 
     Args:
@@ -53,7 +53,7 @@ class AdaBCOLipschitz(AdaBCOSkeleton):
         hints: Whether to ask for each round's Q_t and L_t, or to use the problem's constants.
         exact: Solve for the leader, as printed, or else take one damped Newton step a round.
         printed: Leave out those four repairs, and with them the bound. tr(B) takes an eigendecomposition.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     rules = (

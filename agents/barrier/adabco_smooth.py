@@ -42,14 +42,14 @@ class AdaBCOSmooth(AdaBCOSkeleton):
     """AdaBCO for smooth losses: η and δ adapt to each round's smoothness and curvature.
 
     It needs a bound on the losses, but no horizon. Where β_t is infinite it uses L_t/R and claims no bound.
-    Beyond the skeleton's departures, η_t ≤ √(V/t)/(dC) and δ_t ≥ 2dC·η_{t−1}: the proof needs both.
+    Beyond AdaBCO's shared departures, η_t ≤ √(V/t)/(dC) and δ_t ≥ 2dC·η_{t−1}: the proof needs both.
 
     Args:
         step, radius: Multiply η and δ.
         hints: Whether to ask for each round's Q_t and β_t, or to use the problem's constants.
         exact: Solve for the leader, as printed, or else take one damped Newton step a round.
         printed: Leave out those two repairs, and with them the bound.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     rules = StepRule(repaired_eta, repaired_delta, smooth_bias), StepRule(printed_eta, printed_delta, no_guarantee)

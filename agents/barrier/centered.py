@@ -1,4 +1,4 @@
-"""SCRiBLe, Saha–Tewari and AdaBCO on the loss less its running mean, with steps scaled to what is left.
+"""SCRiBLe, Saha–Tewari and AdaBCO on the loss minus its running mean, with steps scaled to what is left.
 
 The papers' steps allow for estimates of size dC/δ. Here the residuals' root mean square takes the place of C in every
 formula for η and δ. A residual may be larger than that, which the proofs do not allow, so no bound is claimed.
@@ -48,7 +48,7 @@ def observe(state: CenteredLeaderState, loss: float) -> None:
 
 
 class CenteredScrible(BarrierAgent):
-    """SCRiBLe on the loss less its running mean, with its step scaled to what is left. For linear losses.
+    """SCRiBLe on the loss minus its running mean, with its step scaled to what is left. For linear losses.
 
     Args:
         step, radius, exact, lazy: As for `scrible`.
@@ -77,7 +77,7 @@ class CenteredScrible(BarrierAgent):
 
 
 class CenteredSahaTewari(CenteredScrible):
-    """Saha–Tewari on the loss less its running mean, with η and δ scaled to what is left. For convex losses.
+    """Saha–Tewari on the loss minus its running mean, with η and δ scaled to what is left. For convex losses.
 
     Args:
         step, radius, exact, lazy: As for `saha-tewari`.
@@ -90,7 +90,7 @@ class CenteredSahaTewari(CenteredScrible):
 
 
 class CenteredAdaBCOSmooth(AdaBCOSmooth):
-    """AdaBCO-Smooth on the loss less its running mean, with η and δ scaled to what is left.
+    """AdaBCO-Smooth on the loss minus its running mean, with η and δ scaled to what is left.
 
     Args:
         step, radius, hints, exact, printed, lazy: As for `adabco-smooth`.
@@ -100,7 +100,7 @@ class CenteredAdaBCOSmooth(AdaBCOSmooth):
 
 
 class CenteredAdaBCOLipschitz(AdaBCOLipschitz):
-    """AdaBCO-Lipschitz on the loss less its running mean, with η and δ scaled to what is left.
+    """AdaBCO-Lipschitz on the loss minus its running mean, with η and δ scaled to what is left.
 
     Args:
         step, radius, hints, exact, printed, lazy: As for `adabco-lipschitz`.

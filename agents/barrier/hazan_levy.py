@@ -52,7 +52,7 @@ class HazanLevy(BarrierAgent):
         step: Multiplies η.
         radius: δ, the share of the ellipsoid that it plays on. Above 1 it counts as 1.
         exact: Solve for the leader, as printed, or else take one damped Newton step a round.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     kernels = Kernels(act, observe)

@@ -63,7 +63,7 @@ class OptimisticScrible(BarrierAgent):
         step: Multiplies η.
         radius: δ, the share of the Dikin ellipsoid that it plays on. Above 1 it counts as 1.
         exact: Solve for the leader, in place of one damped Newton step a round.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     kernels = Kernels(act, observe)

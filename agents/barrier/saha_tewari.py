@@ -49,7 +49,7 @@ class SahaTewari(BarrierAgent):
         radius: Multiplies δ, up to 1.
         exact: Solve for the leader, in place of one damped Newton step a round.
         tuning: "smooth" for T^(2/3), or "lipschitz" for T^(3/4), which is also used where β is infinite.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     kernels = Kernels(act, observe)

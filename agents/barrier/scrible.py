@@ -76,9 +76,9 @@ def leader_bound(problem: Problem, state: Any, stability: float, bias: float) ->
 
 
 class Scrible(BarrierAgent):
-    """SCRiBLe: the barrier leader, played on its Dikin ellipsoid. For linear losses.
+    """SCRiBLe: follows the barrier-regularised leader, exploring its Dikin ellipsoid. For linear losses.
 
-    It needs the horizon and a bound on the losses. On other convex losses it plays alike and claims no bound.
+    It needs the horizon and a bound on the losses. On other convex losses it still plays, but claims no bound.
     On a hypercube, m-sets or paths it plays a random vertex with that mean (the lecture's Question 1).
 
     Args:
@@ -86,7 +86,7 @@ class Scrible(BarrierAgent):
         radius: δ, the share of the Dikin ellipsoid that it plays on. Above 1 it counts as 1.
         exact: Solve for the leader, in place of the lecture's one damped Newton step a round.
         sampling: "sphere" as in the lecture, or "eigenbasis" for the original's 2d ends of the axes.
-        lazy: Whether to keep a polytope's factor while the leader stays near. By default, from 10 dimensions up.
+        lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
     kernels = Kernels(act, observe)

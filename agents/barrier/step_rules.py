@@ -11,14 +11,14 @@ from bco_gym.numerics.jit import Kernel, kernel
 
 
 class Round(Protocol):
-    """A NumPy record, so that kernels and Python read it alike.
+    """The record that an AdaBCO schedule is given each round.
 
     Attributes:
         t: The round, from 1.
-        d, C, V, R: The domain's rank, the bound on |f|, ν·ln T, and the domain's radius.
-        smoothness, lipschitz: β_t and L_t, which are infinite if unknown.
+        d: The domain's rank. `C` bounds |f|, `V` is ν·ln T, and `R` is the domain's radius.
+        smoothness: β_t, and `lipschitz` is L_t. Unknown ones are infinite.
         spread: m = √(tr(B²)/d). While η_t is being chosen, B leaves out Q.
-        eta, previous_eta: η_t, once it is chosen, and η_{t−1}.
+        eta: η_t, once it is chosen. `previous_eta` is η_{t−1}.
         delta: δ_t, once it is chosen.
         memory: Starts at zero, and is the schedule's to change.
     """

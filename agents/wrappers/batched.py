@@ -144,12 +144,12 @@ def problem_of_batches(problem: Problem, size: int) -> Problem:
 
 
 class Batched(Wrapper):
-    """Holds each of a learner's plays for some rounds and tells it their mean, so that it seldom pays for a change.
+    """Repeats each of a learner's plays for some rounds and tells it their mean, so that it seldom pays for a change.
 
-    The learner is told that each batch is a round, with neither rule. Costs and gradients are averaged too.
+    The learner sees each batch as one round, without switching costs or memory. Costs and gradients are averaged too.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
         size: The rounds in a batch. By default it grows as T^(1/3), and with what a change costs beside the losses.
     """
 

@@ -44,13 +44,13 @@ def centering(inner: Calls) -> Calls:
 
 
 class Centered(Wrapper):
-    """Tells any learner the loss less a running mean, which is fixed before the play.
+    """Tells any learner the loss minus a running mean, which is fixed before the play.
 
     The learner is given the same problem, and so takes the same steps. What it is told can reach 2C, and depends
     on its earlier plays, so no bound is claimed.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
     """
 
     logic = staticmethod(centering)

@@ -34,12 +34,12 @@ def clipping(inner: Calls) -> Calls:
 
 
 class Clipped(Wrapper):
-    """Holds what any learner is told within ±limit, so that no draw of heavy-tailed noise can throw it.
+    """Clips any learner's observed losses to ±limit, to protect it from heavy-tailed noise.
 
     The learner is told that `limit` bounds the losses.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
         limit: By default the bound on the losses plus the noise's scale, which cuts nothing if there is no noise.
     """
 

@@ -94,7 +94,7 @@ class Lagrangian(Wrapper):
     curved constraints add 2C/R² to the smoothness: that of a quadratic that rises by C from the centre to the edge.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
         rate: How fast the queues follow the costs.
     """
 

@@ -120,14 +120,14 @@ def share_of(problem: Problem, turn: int, equal: bool, copy: int) -> Problem:
 
 
 class Pooled(Wrapper):
-    """Plays any learner under delay, with a copy for each play in flight.
+    """Plays any learner under delay, with a copy for each outstanding play.
 
     Each play goes to a copy that is not waiting for a loss, so that no copy sees a delay. With `delay=k` there are
     k + 1 copies, each with its own randomness and its share of the horizon. With `queries`, a learner that takes
     tickets is given whole rounds, and any other is given single plays.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
     """
 
     logic = staticmethod(pooling)

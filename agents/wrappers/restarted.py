@@ -67,7 +67,7 @@ class Restarted(Wrapper):
     streams running on. Any other is closed and built anew.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
         every: The rounds in an epoch. By default T^(2/3), which balances √T learning against a few changes.
     """
 

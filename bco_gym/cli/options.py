@@ -123,10 +123,10 @@ PIECES = Option(
 FIGURES = Option(
     list[str], "FUNCTION", "A metric of your own: [name=]file.py:function. Repeatable.", None, "--measure", _figures
 )
-METRIC = Option(str, "NAME", "static, dynamic, or a figure such as path_length for its plain mean.", "static")
-EVERYONE = Option(bool, None, "Show every shipped agent, not just those that place yours.", flag="--all")
-REFERENCE = Option(bool, None, "Add the built-in agents' shipped results where environment and seeds match.")
-WIDTH = Option(str, "SIZE", "The plot's: column, page or inches.", "page", parse=_width)
+METRIC = Option(str, "NAME", "static or dynamic regret, or another metric, such as seconds.", "static")
+EVERYONE = Option(bool, None, "Show all the reference agents, not just a few.", flag="--all")
+REFERENCE = Option(bool, None, "Add the built-in agents' reference results where environment and seeds match.")
+WIDTH = Option(str, "SIZE", "Plot width: column, page or inches.", "page", parse=_width)
 
 RULES = {
     rule.name: Option(rule.type, None, "".join(re.findall(rf"(?m)^ *{rule.name}: (.*)", Rules.__doc__ or "")))
@@ -136,7 +136,7 @@ HOW_TO_RUN = {
     "jobs": Option(int, "N", "Worker processes.", "one a core"),
     "timeout": Option(float, "S", "Seconds allowed for each run."),
     "out": Option(Path, "DIR", "Where runs are kept, to resume from."),
-    "reuse": Option(bool, None, "Take stored runs unchecked, or none.", "replay one to check", "--reuse/--fresh"),
+    "reuse": Option(bool, None, "Trust stored runs, or redo them.", "replay one to check", "--reuse/--fresh"),
     "executor": Option(str, "ADDRESS", "Run on this Dask cluster.", flag="--scheduler"),
 }
 HOW_TO_PLOT = {

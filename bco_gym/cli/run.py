@@ -21,7 +21,7 @@ _HOW_TO_READ = {
     "prices": Option(bool, None, "The file holds prices, not relatives.", flag="--prices"),
     "returns": Option(bool, None, "The file holds returns, such as 0.012.", flag="--returns"),
     "percent": Option(bool, None, "The file holds returns in percent, such as 1.2.", flag="--percent"),
-    "encoding": Option(str, "NAME", "That of --data, if not UTF-8."),
+    "encoding": Option(str, "NAME", "The file's encoding, if not UTF-8."),
 }
 
 
@@ -112,7 +112,7 @@ def _show_wealth(best_losses: list[float]) -> None:
     **shared.RULES,
 )
 def play(agent: str = "auto", *, env: str = "BCO-Polytope-v0", **keywords: Any) -> None:
-    """Play one run in this process, print its figures, and draw or save what was played."""
+    """Play one run in this process, print its metrics, and draw or save what was played."""
     from ..agent import Unsupported
     from ..running.play import play
 

@@ -39,11 +39,11 @@ _STUDY = {
     agent=shared.AGENT,
     dim=Option(int, "D", "The dimension.", "3"),
     budget=Option(int, "N", "Runs to search with.", "300; 80 if not compiled"),
-    seed=Option(int, "N", "Of the search.", "0"),
+    seed=Option(int, "N", "The search's seed.", "0"),
     domain=Option(str, "KIND", "Only ball, cube, simplex, polytope, arms or hypercube."),
     shape=Option(str, "KIND", "Only linear, bowl or kink."),
     timing=Option(str, "KIND", "Only always, change, pulses, bursts, rare, ambush, chase or blind-spot."),
-    proved=Option(str, "SPEC", "The learner to set beside it.", "saha-tewari"),
+    proved=Option(str, "SPEC", "The learner to compare it with.", "saha-tewari"),
     **_STUDY | {"horizon": shared.HORIZON._replace(shown="1e5")},
 )
 def attack(agent: str, *, out: Path = Path("attack"), **keywords: Any) -> None:

@@ -64,7 +64,7 @@ def read(
             0.012, or returns such as 1.2.
         domain: A domain, or text such as "ball(radius=2)"; nothing is then rescaled. Without one, regression and
             classification are standardised, gain an intercept, and are played in a ball that holds a good fit.
-        horizon: The number of rounds. A regression or classification table is gone round again if it has fewer rows.
+        horizon: The number of rounds. A regression or classification table with fewer rows is repeated.
         encoding: That of a text file, if it is not UTF-8.
     """
     family = str(loss).lower().replace("_", "-")

@@ -39,8 +39,8 @@ TABLES = ("leaderboard", "envs", "overview")
 class Results(formats.Report):
     """A set of runs.
 
-    Methods choose among its comparisons by `track` and by rules, such as `queries=2` or `noise=0.1`. One that gives
-    a single table takes the first that `show` prints. `metric` is "static", "dynamic" or the name of a figure.
+    To choose a comparison, give a method a `track` or rules, such as `noise=0.1`. Otherwise, methods that return
+    one table use the first that `show` prints. `metric` is "static", "dynamic" or the name of a figure.
     """
 
     def __init__(self, records: Records, reference_agents: Iterable[str] = ()) -> None:
@@ -56,7 +56,7 @@ class Results(formats.Report):
 
     @classmethod
     def reference(cls) -> Results:
-        """The built-in agents on the standard suite, as shipped with the package."""
+        """The built-in agents' runs that come with the package."""
         records, _ = reference.read()
         return cls(records, (agent.key for agent in records.agents))
 
@@ -124,7 +124,7 @@ class Results(formats.Report):
         return exports.stacked(boards, list(map(exports.leaderboard_rows, boards)))
 
     def by_env(self, track: str | None = None, *, metric: str = "static", **rules: Any) -> pd.DataFrame:
-        """Agents by environments: mean regret over the centre's, not floored, or the mean of a figure named."""
+        """Each agent's relative regret on each environment, which may be negative, or its mean of another `metric`."""
         board = self._board(track, metric, rules)
         return (board.figures if board.metric.center else board.means).loc[board.table.index]
 
@@ -168,7 +168,7 @@ class Results(formats.Report):
             width: "column", "page" or a number of inches.
             log: The logarithmic axes: "x", "y" or "xy".
             bounds: Whether curves show the theorems' bounds.
-            everyone: Whether to show all the shipped agents, and not just those that place yours.
+            everyone: Whether to show all the reference agents, and not just a few.
             names: What to call some of the agents, such as {"fkm": "Flaxman et al."}.
         """
         from . import figures

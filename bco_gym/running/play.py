@@ -29,11 +29,11 @@ def play(env: Any, agent: Any, *, seed: int = 0, figures: Figures | None = None,
     """Play one instance of `env` to the end, and score it.
 
     Args:
-        env: An id, which may carry literal arguments, or a `BCOEnv`, wrapped or not. It is left as it was.
+        env: An id, which may carry literal arguments, or a `BCOEnv`, wrapped or not. It is not modified.
         agent: A registered name, `module:Class`, `file.py:Class`, or a class or factory of `(problem, rng)`.
         seed: Fixes the instance and, independently, the agent's `rng`. The global streams of `random`, NumPy and
             PyTorch follow it too while the run lasts.
-        figures: Your own, each a function of the recorded `Run` that gives a number, or one for each play.
+        figures: Your metrics, by name. Each maps the recorded `Run` to a number, or one for each play.
         env_keywords: For the environment, such as `dim`, `horizon`, `noise`, `delay` and `record`.
     """
     seed = whole_number("seed", seed, least=0)

@@ -23,19 +23,19 @@ class Summary:
             `effect` is the most that it changes the loss over the values tried, and `effect_high` the most that it
             might. `matters` is whether it is known to change the loss at all.
         count: The number of trials.
-        readings: The number and the loss of each reading that the estimates rest on.
+        readings: The trial number and loss of each measurement that the estimates use.
         failed: The share of recent trials that failed.
-        wild: The share of readings that were left out as wild.
-        gain: The estimated loss at the start, less that at the best guess.
+        wild: The share of measurements that were left out as outliers.
+        gain: The estimated loss at the start, minus that at the best guess.
         low: The lower end of its 95% interval, which is infinite while there is nothing to estimate from.
         high: The upper end.
         at_start: The estimated loss at the start.
-        excess: The mean loss of the recent plays, exploration included, less that.
+        excess: The mean loss of the recent plays, exploration included, minus `at_start`.
         plays_are_worse: Whether `excess` is above 0 by more than its error.
         drift: How far the losses were seen to move with time alone. The interval is that much wider on each side.
         infeasible: The share of a study's recent trials that broke a constraint.
         start_is_infeasible: Whether a study's start broke one.
-        maximize: Whether the user's readings are rewards. The losses here are then their negatives.
+        maximize: Whether the measurements are rewards. The losses here are then their negatives.
     """
 
     table: pd.DataFrame
@@ -60,7 +60,7 @@ class Summary:
         return "better" if self.low > 0 else "worse" if self.high < 0 else "unclear"
 
     def plot(self, width: str | float = "page") -> "PrintFigure":
-        """The readings beside the start and the best guess, and each setting's effect, as a Matplotlib figure."""
+        """The measurements beside the start and the best guess, and each setting's effect, as a Matplotlib figure."""
         from .picture import draw
 
         return draw(self, width)
@@ -83,7 +83,7 @@ class Summary:
         return (-self.gain, -self.high, -self.low) if self.verdict == "worse" else (self.gain, self.low, self.high)
 
     def cautions(self) -> list[str]:
-        """What else a reader must know, in sentences."""
+        """Warnings about the verdict, as sentences."""
         lines = []
         if self.plays_are_worse:
             lines.append(f"Recent plays are doing WORSE than the start, by {rounded(self.excess)} on average.")
