@@ -19,6 +19,8 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_bases: false
+            filters: ["!^_", "!^(cut|inner|kernels|minimize_each|newton_steps|routes|times_added|values)$"]  # internal
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true

@@ -12,6 +12,6 @@ def test_the_measurements_page_shows_the_stored_tables():
 
 
 def test_the_agent_reference_has_every_built_in_agent():
-    shown = re.findall(r"heading: ([\w-]+)", (DOCS / "learners.md").read_text(encoding="utf-8"))
+    shown = re.findall(r"(?m)^### ([\w-]+)$", (DOCS / "learners.md").read_text(encoding="utf-8"))
     registered = distribution("bco-gym").entry_points.select(group="bco_gym.agents").names
     assert set(shown) == {name for name in registered if not name.endswith("-tuned")}
