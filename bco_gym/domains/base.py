@@ -18,11 +18,10 @@ from ..numerics.states import copied
 from . import barrier as barriers
 from . import checks, measure
 from .barrier import Barrier
-from .checks import length
+from .checks import cached_property, checked_method, length, scaled_costs
+from .newton import split_steps
 from .region import BALL, IN_PYTHON, PROJECT, Region, inside, new_region, project
 from .sampler import Sampler, sample
-from .splitting import split_steps
-from .subclassing import cached_property, checked_method, scaled_costs
 
 _MOST_ASPECT = 5.0  # a set with no barrier that is rounder than this is searched as it is, with one projection a round
 
@@ -195,7 +194,7 @@ class Domain(ABC):
 
     def local_region(self) -> Region | None:
         """The set in its `local` coordinates, if that is a better place to search than the user's."""
-        from .rounded import Rounded  # a subclass
+        from .rounded import Preconditioned  # a subclass
 
         if self.has_barrier or self.finite:
             return None
@@ -203,7 +202,7 @@ class Domain(ABC):
         if lengths.max() <= _MOST_ASPECT * lengths.min():
             return None
         checks.require(self, "axes", np.array_equal(self.axes, self.rounding.T), "the transpose of `rounding`")
-        return Rounded(self).compiled_region()
+        return Preconditioned(self).compiled_region()
 
     def listed_actions(self) -> Array | None:
         """The actions as rows, if the set is given as a list of them."""
@@ -251,10 +250,15 @@ class Domain(ABC):
     @cached_property
     def _region(self) -> Region:
         self._check()
-        tolerance = self._tolerance
-        fields = {"sides": np.full((2, 1), float(self.radius)), "edges": new_handle([self]), "tolerance": tolerance}
+        sides = np.array([[self.radius], [self._certain_radius if self.rank == self.dim else 0]], dtype=np.float64)
+        fields = {"sides": sides, "edges": new_handle([self]), "tolerance": self._tolerance}
         unasked = np.full((2, self.dim), math.nan)
         return new_region(IN_PYTHON, self.center, self.radius, points=unasked, **fields)
+
+    @cached_property
+    def _certain_radius(self) -> float:
+        """Of a ball whose points need not be projected. A declared `inner_radius` has only been probed."""
+        return self._balls.inner_radius if "_balls" in vars(self) else 0.0
 
     def _check(self) -> None:
         if "_is_checked" not in vars(self):  # its copies inherit the verdict
@@ -281,7 +285,7 @@ class Domain(ABC):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        made = ("_pull_inside", "_model", *(("_region", "_sampler") if self._in_python else ()))
+        made = ("_pull_inside", "_step_geometry", *(("_region", "_sampler") if self._in_python else ()))
         return {name: value for name, value in vars(self).items() if name not in made}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -306,10 +310,6 @@ class Domain(ABC):
     def local(self, x: ArrayLike) -> Array:
         """The coordinates z of `x`, in which the set is round: x = center + z·axes."""
         return self._to_local @ (self._vector("x", x) - self.center)
-
-    def gauge(self, x: ArrayLike) -> float:
-        """How far `x` is from the centre, within the affine hull: 0 there, and 1 on the boundary."""
-        return barriers.gauge(self._barrier, self.local(x))
 
     def barrier(self, x: ArrayLike) -> tuple[float, Array, Array]:
         """The barrier's value, gradient and Hessian at an interior point, along the affine hull."""

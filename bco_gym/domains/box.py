@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..inputs import MAX_DIM, Array, InputError, finite_array, whole_number
 from .barrier import UNIT_CUBE, new_barrier
-from .faceted import FacetedDomain, box_support
+from .compiled import FacetedDomain, box_support
 from .region import BOX, Region, new_region
 
 

@@ -1,4 +1,4 @@
-"""Checks that a set written in Python is what it says it is.
+"""What lets a set be written in Python in the plainest way, and checks that it is what it says it is.
 
 Its two methods certify each other. A point v minimises cost·x just if v is the projection of v − cost, and p is the
 projection of x just if p minimises (p − x)·y over the set.
@@ -6,19 +6,35 @@ projection of x just if p minimises (p − x)·y over the set.
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..inputs import MAX_DIM, Array, InputError, finite_array, whole_number
 from .measure import farthest
 
 if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+
     from .base import Domain
+else:
+
+    class cached_property(functools.cached_property):
+        """One that its class does not show, since a dataclass would take it for a field's default."""
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                raise AttributeError(self.attrname)
+            return super().__get__(instance, owner)
+
 
 ACCURACY = 1e-5  # of the set's size: methods that disagree by more are refused
 _PROBES = 24
+_LEAST_NORMAL = float(np.finfo(np.float64).tiny)
 
 
 def _text(vector: Any) -> str:
@@ -30,7 +46,7 @@ def length(vector: Array) -> float:
     return math.hypot(*vector.tolist()) if vector.size < 64 else float(np.abs(vector).max())
 
 
-def returned_point(domain: Domain, method: str, given: Any, returned: Any) -> Array:
+def _returned_point(domain: Domain, method: str, given: Any, returned: Any) -> Array:
     """What a method returned, as a new vector."""
     try:
         point = np.array(returned, dtype=np.float64)
@@ -146,3 +162,22 @@ def require(domain: Domain, name: str, holds: Any, meaning: str) -> None:
             f"{type(domain).__name__}.{name} is {_text(getattr(domain, name))}, but a domain's `{name}` is {meaning}. "
             "Correct it or, if yours means something else, give it another name."
         )
+
+
+def scaled_costs(costs: Array) -> Array:
+    """Each row over its largest entry, so that its squares neither overflow nor vanish."""
+    return np.asarray(costs / np.maximum(np.abs(costs).max(axis=-1, keepdims=True), _LEAST_NORMAL))
+
+
+def checked_method(method: Any, name: str) -> Callable[..., Array]:
+    """A subclass's `project` or `minimize_linear`, given a vector of its own and held to returning one."""
+
+    @functools.wraps(method)
+    def checked(domain: Domain, *arguments: ArrayLike, **keywords: ArrayLike) -> Array:
+        (value,), bound = (*arguments, *keywords.values()), method.__get__(domain, type(domain))
+        if name == "project":
+            return _returned_point(domain, name, value, bound(domain._vector("x", value)))
+        cost = scaled_costs(domain._vector("cost", value))
+        return _returned_point(domain, name, value, bound(cost) if cost.any() else domain.center)
+
+    return checked

@@ -1,16 +1,19 @@
-"""The base of the sets that kernels hold whole, and so never call back into Python."""
+"""The bases of the sets that kernels hold whole, and so never call back into Python."""
 
 from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from numpy.typing import ArrayLike
 
 from ..inputs import Array, InputError, read_only
+from ..numerics.active_set import Facets, new_facets
 from .base import Domain
+from .checks import scaled_costs
+from .newton import StepGeometry, polytope_steps, step_geometry
 from .sampler import Sampler
-from .subclassing import scaled_costs
 
 
 class CompiledDomain(Domain):
@@ -54,3 +57,33 @@ class CompiledDomain(Domain):
                             f"{type(self).__name__}.{name} describes another set than the built-in class that it "
                             "extends. For a set of your own, subclass domains.Domain."
                         )
+
+
+class FacetedDomain(CompiledDomain):
+    """A box, simplex or polytope. In the barrier's coordinates it is `local_facets`·z ≤ 1, with no redundant row."""
+
+    has_barrier = True
+
+    def enclosure(self) -> tuple[Array, Array]:
+        return self.axes, self.local_facets
+
+    def _walls(self) -> tuple[Array, Array]:
+        """Rows and limits for x − center, as sparse as they come. They need hold only within the affine hull."""
+        return self.local_facets @ self._to_local, np.ones(len(self.local_facets))
+
+    @cached_property
+    def _step_geometry(self) -> tuple[StepGeometry, Facets]:
+        across, (walls, limits) = scipy.linalg.null_space(self.basis).T, self._walls()
+        walls, limits = np.vstack([across, -across, walls]), np.append(np.zeros(2 * len(across)), limits)
+        to_local = np.vstack([self._to_local, across / self.radius])
+        return step_geometry(self.center, to_local, walls, limits), new_facets(walls, limits)
+
+    def newton_steps(self, points: Array, gradients: Array, hessians: Array, pulls: Array) -> Array:
+        steps = np.empty_like(points)
+        polytope_steps(steps, *self._step_geometry, points, gradients, hessians, pulls)
+        return steps
+
+
+def box_support(low: Array, high: Array, vectors: Array) -> Array:
+    """The largest v·x over a box, for each column v."""
+    return np.asarray((low + high) / 2 @ vectors + (high - low) / 2 @ np.abs(vectors))

@@ -10,7 +10,7 @@ from ..inputs import MAX_DIM, Array, InputError, finite_array, positive, read_on
 from ..numerics.linalg import padded
 from .barrier import UNIT_BALL, Barrier, new_barrier
 from .compiled import CompiledDomain
-from .newton import Model, ellipsoid_steps, new_model
+from .newton import StepGeometry, ellipsoid_steps, step_geometry
 from .region import BALL, ELLIPSOID, Region, new_region
 
 
@@ -69,12 +69,12 @@ class Ellipsoid(CompiledDomain):
         return Ball(self.rank).compiled_region()
 
     @cached_property
-    def _model(self) -> Model:
-        return new_model(self.center, self._to_local, np.zeros((0, self.dim)), np.zeros(0))
+    def _step_geometry(self) -> StepGeometry:
+        return step_geometry(self.center, self._to_local, np.zeros((0, self.dim)), np.zeros(0))
 
     def newton_steps(self, points: Array, gradients: Array, hessians: Array, pulls: Array) -> Array:
         steps = np.empty_like(points)
-        ellipsoid_steps(steps, self._model, points, gradients, hessians, pulls)
+        ellipsoid_steps(steps, self._step_geometry, points, gradients, hessians, pulls)
         return steps
 
     def _support(self, vectors: Array) -> Array:

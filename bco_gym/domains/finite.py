@@ -1,7 +1,6 @@
 """Finite sets of actions. They take linear losses only, so a random action is as good as its mean."""
 
 import math
-from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +9,12 @@ from numpy.typing import ArrayLike
 
 from ..inputs import MAX_DIM, MAX_POINTS, Array, InputError, finite_array, whole_number
 from ..numerics.jit import kernel
-from ..numerics.sampling import new_stream
 from .box import Box
-from .compiled import CompiledDomain
-from .faceted import FacetedDomain
+from .compiled import CompiledDomain, FacetedDomain
 from .polytope import Simplex, ZeroOnePolytope
 from .presolve import round_about_centre
 from .region import HYPERCUBE, MSETS, POINTS, Region, cheapest_action, new_region
-from .sampler import Sampler, random_action
+from .sampler import Sampler
 
 
 class FiniteDomain(CompiledDomain):
@@ -26,10 +23,6 @@ class FiniteDomain(CompiledDomain):
     """
 
     finite = True
-
-    @abstractmethod
-    def random_action(self, mean: ArrayLike, rng: np.random.Generator) -> Array:
-        """An action whose expectation is `mean`, a point of the convex hull."""
 
     def _uniform_mean(self) -> Array:
         return self.center
@@ -52,13 +45,6 @@ class Combinatorial(FiniteDomain):
             setattr(self, name, getattr(hull, name))
         self._region = new_region(kind, self.center, hull.radius, **fields)
         self.radius = float(np.linalg.norm(self._minimize_linear(self.center[None] - 0.5)[0] - self.center))
-
-    def random_action(self, mean: ArrayLike, rng: np.random.Generator) -> Array:
-        if not self.hull.contains(mean):
-            raise InputError("mean must lie in the convex hull of the actions.")
-        action = np.empty(self.dim)
-        random_action(action, self._region, self._vector("mean", mean), new_stream(rng))
-        return action
 
     def _minimize_linear(self, costs: Array) -> Array:
         actions = np.empty(costs.shape)
@@ -159,15 +145,6 @@ class Finite(FiniteDomain):
 
     def definition(self) -> tuple[Any, ...]:
         return (self.points,)
-
-    def random_action(self, mean: ArrayLike, rng: np.random.Generator) -> Array:
-        from scipy.optimize import nnls  # slow to import, and needed nowhere else
-
-        system = np.vstack([(self.points - self._vector("mean", mean)).T / self.radius, np.ones(self.size)])
-        weights, error = nnls(system, np.eye(self.dim + 1)[-1])
-        if error > 1e-9:
-            raise InputError("mean must lie in the convex hull of the actions.")
-        return np.array(rng.choice(self.points, p=weights / weights.sum()))
 
     def _minimize_linear(self, costs: Array) -> Array:
         return self.points[[(self.points @ cost).argmin() for cost in costs]]

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from ..inputs import MAX_DIM, Array, positive, read_only, whole_number
 from .base import Domain
+from .checks import scaled_costs
 from .compiled import CompiledDomain
 from .region import L1_BALL, new_region
 from .sampler import Sampler
-from .subclassing import scaled_costs
 
 _WORKING_SET = 16  # coordinates join a Newton step's working set at least this many at a time
 
@@ -23,6 +23,7 @@ class _NormBall(Domain):
         self.radius = positive("radius", radius)
         self.center, self.high = read_only(np.zeros(dim)), read_only(np.full(dim, self.radius))
         self.low, self.rank, self.inner_radius = read_only(-self.high), dim, self.radius / terms**0.5
+        self._certain_radius = self.inner_radius
 
     @cached_property
     def basis(self) -> Array:

@@ -11,7 +11,7 @@ from ..inputs import MAX_DIM, MAX_FACETS, Array, InputError, finite_array, read_
 from ..numerics.active_set import Facets, farthest_vertices, new_facets
 from ..numerics.linalg import padded
 from .barrier import CORNER, FACETED, new_barrier
-from .faceted import FacetedDomain, box_support
+from .compiled import FacetedDomain, box_support
 from .presolve import Rounded, presolve
 from .region import POLYTOPE, SIMPLEX, Region, new_region
 

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 
 from ..inputs import Array
 from .base import Domain
-from .splitting import split_steps
+from .newton import split_steps
 
 
-class Rounded(Domain):
+class Preconditioned(Domain):
     """The points z for which center + rounding·z is in the set. Projecting takes several of the set's projections."""
 
     def __init__(self, domain: Domain) -> None:

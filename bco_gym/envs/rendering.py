@@ -29,36 +29,40 @@ class Renderer:
         axes = figure.add_axes((0.14, 0.15, 0.68, 0.73))
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
-        self._view = view_of(problem.domain, axes)
-        self.probes = self._view.probes
+        self._axes, self._view, dim = axes, view_of(problem.domain, axes), problem.domain.dim
+        axes.autoscale_view()
+        axes.set_autoscale_on(False)
+        by_item = self._view.probes is None
+        self.probes = np.eye(dim + 1, dim) if self._view.probes is None else self._view.probes  # the origin comes last
 
         bar = figure.add_axes((0.885, 0.2, 0.03, 0.63))
-        figure.colorbar(ScalarMappable(cmap=COLORS), bar, ticks=[], label=self._view.scale)
+        figure.colorbar(ScalarMappable(cmap=COLORS), bar, ticks=[], label="cost" if by_item else "loss")
         self._lowest, self._highest = (figure.text(0.9, y, "", ha="center", size=9) for y in (0.16, 0.845))
         self._round = figure.text(0.03, 0.905, "", size=9, color=INK)
         figure.text(0.03, 0.95, name, size=12, weight="bold", color=INK, parse_math=False)
         keys = [Line2D([], [], marker="o", linestyle="", color=color) for color in (PLAYS, LATEST)]
         names = ["recent plays", "latest play"]
         figure.legend(keys, names, loc="lower center", ncols=2, frameon=False, fontsize=9, borderaxespad=0)
-
-        # Animated artists are left out of a full draw, which then gives the background.
-        nothing = self._view.values(np.zeros(len(self._view.probes)))
-        for artist in self._view.update(nothing, problem.domain.center[None]):
-            artist.set_animated(True)
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(figure.bbox)
 
     def frame(self, losses: Array, plays: Array, rounds_played: int) -> NDArray[np.uint8]:
         """The picture for the losses at `probes`, as RGB values of shape (HEIGHT, WIDTH, 3)."""
-        problem, values = self._problem, self._view.values(losses)
+        problem, values = self._problem, losses[:-1] - losses[-1] if self._view.probes is None else losses
         low, high = values.min(), values.max()
         shades = (values - low) / (high - low or 1.0)
         self._lowest.set_text(f"{low:.3g}")
         self._highest.set_text(f"{high:.3g}")
         self._round.set_text(f"{rounds_played:,} of {problem.horizon:,} rounds played, d = {problem.domain.dim}")
         self._canvas.restore_region(self._background)
-        for artist in [*self._view.update(shades, plays), self._lowest, self._highest, self._round]:
-            self._figure.draw_artist(artist)
+        fixed = set(self._axes.get_children())
+        self._view.draw(shades, plays)
+        for artist in self._axes.get_children():
+            if artist not in fixed:
+                self._figure.draw_artist(artist)
+                artist.remove()
+        for text in (self._lowest, self._highest, self._round):
+            self._figure.draw_artist(text)
         return np.array(np.asarray(self._canvas.buffer_rgba())[..., :3])
 
     def show(self, frame: NDArray[np.uint8]) -> None:

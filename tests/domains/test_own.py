@@ -211,6 +211,20 @@ class Counted(HalfDisc):
         return super().project(x)
 
 
+def test_a_point_that_is_certainly_inside_costs_no_call_and_no_other_passes():
+    domain, rng, spared = Counted(), np.random.default_rng(8), 0
+    compiled = domain.compiled_region()
+    for target, x in rng.uniform([-1.2, -0.3], [1.2, 1.2], (2000, 2, 2)):
+        region.project(target.copy(), compiled)
+        before = domain.calls
+        assert region.inside(compiled, x.copy()) == (x[1] >= 0 and x @ x <= 1)
+        spared += domain.calls == before and np.linalg.norm(x - domain.center) > 0.4 and x @ x <= 1
+    assert spared > 20
+    env = bowl_on(domain, 300)
+    before = domain.calls
+    assert play(env, "fkm").projected_rounds == 0 and domain.calls - before < 30  # the learner has its own copy
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_a_copy_of_a_state_calls_its_own_copy_of_the_set(duplicate):
     first = Counted()

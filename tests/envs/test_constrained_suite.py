@@ -11,13 +11,13 @@ SEEDS, HORIZON = range(6), 600
 
 
 class Holder:
-    """Plays a fixed point or, on a finite set, random actions with that mean."""
+    """Plays a fixed point or, among arms, random ones with that mean."""
 
     def __init__(self, problem, rng, point):
         self.domain, self.rng, self.point = problem.domain, rng, point
 
     def act(self):
-        return self.domain.random_action(self.point, self.rng) if self.domain.finite else self.point
+        return self.rng.multinomial(1, self.point.clip(0, 1)) if self.domain.finite else self.point
 
     def observe(self, loss):
         pass
