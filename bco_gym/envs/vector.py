@@ -33,7 +33,7 @@ Mask = NDArray[np.bool_]
 Step = tuple[Array, Array, Mask, Mask, dict[str, Any]]
 
 MAX_COPIES = 1_000_000
-_BLOCK_NUMBERS = 100_000
+_BLOCK_NUMBERS = 200_000
 
 
 class Progress(NamedTuple):
@@ -60,27 +60,25 @@ def _step(
     last_play: int,
 ) -> int:
     """Play every unfinished copy, with an entry each in the ledger, and return how many then finish."""
-    copies, finishing = progress.plays.size, 0
+    plays, starts, observed, finished, sums = progress
+    copies, finishing = plays.size, 0
     # Two short loops let the processor overlap the copies. Unsigned indices skip the test for a negative one.
     for copy in range(np.uint64(copies)):
-        if not progress.finished[copy]:
+        if not finished[copy]:
             project_action(game, copy, points[copy], rounding)
     for copy in range(np.uint64(copies)):
-        if progress.finished[copy]:
+        play, entry = plays[copy], first_entry + int(np.int64(copy))
+        if finished[copy]:
             for row in range(ledger.shape[0]):
-                ledger[row, first_entry + np.int64(copy)] = progress.observed[copy] = 0.0
+                ledger[row, entry] = observed[copy] = 0.0
             continue
-        play = progress.plays[copy]
-        column = ((play if queries == 1 else play // queries) - progress.starts[copy]) * copies + np.int64(copy)
-        entry = first_entry + int(np.int64(copy))
-        progress.observed[copy] = play_round(
-            game, feedback, table, column, ledger, entry, copy, play, points[copy], 0.0
-        )
-        for row in range(progress.sums.shape[1]):
-            progress.sums[copy, row] += table[row, np.uint64(column)]
-        progress.plays[copy] = play + 1
+        column = ((play if queries == 1 else play // queries) - starts[copy]) * copies + np.int64(copy)
+        observed[copy] = play_round(game, feedback, table, column, ledger, entry, copy, play, points[copy], 0.0)
+        for row in range(sums.shape[1]):
+            sums[copy, row] += table[row, np.uint64(column)]
+        plays[copy] = play + 1
         if play == last_play:
-            progress.finished[copy] = True
+            finished[copy] = True
             finishing += 1
     return finishing
 

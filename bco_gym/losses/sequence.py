@@ -20,6 +20,10 @@ from .schedules.spread import Spread
 MAX_PIECE_NUMBERS = 20_000_000  # in all the pieces' best points
 _BLOCK_NUMBERS = 60_000  # a block and its temporaries stay in the processor's cache
 
+# glibc keeps freed memory only up to twice the largest array that it has seen freed. Without this one, which is never
+# touched, every block's temporaries would be handed back and faulted in again, which can take as long as filling them.
+np.empty(2**21)
+
 
 class LossSequence:
     """Attributes:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def instance_key(source: int | np.random.Generator) -> int:
     """The 64 bits that fix an instance: a seed's, or new ones. Hashing sets them apart from any agent's stream."""
-    seed = source.bytes(16) if isinstance(source, np.random.Generator) else source
+    seed = source.bit_generator.random_raw(2).tobytes() if isinstance(source, np.random.Generator) else source
     return int.from_bytes(hashlib.sha256(f"instance {seed!r}".encode()).digest()[:8], "little")
 
 
