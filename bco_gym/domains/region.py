@@ -98,25 +98,8 @@ def _is_own_projection(region: Region, x: Array) -> bool:
         return False
     if region.kind == L1_BALL:
         return _l1_norm(x) <= float(region.sides[0, 0]) + region.tolerance
-    if _within_known_hull(region, x):
-        return True
     _project_in_python(region, x)
     return square_distance(x, region.points[1]) <= region.tolerance**2
-
-
-@kernel
-def _within_known_hull(region: Region, x: Array) -> bool:
-    """Whether `x` is in the hull of the inner ball and the last projection, as a step's perturbed play usually is."""
-    offset, apex, radius = region.scratch[1, : x.size], region.scratch[2, : x.size], float(region.sides[1, 0])
-    set_sum(offset, x, -1.0, region.center)
-    set_sum(apex, region.points[1], -1.0, region.center)
-    share, length = 0.0, norm(apex)
-    if length > radius and not math.isnan(region.points[0, 0]):  # that hull's ball whose surface x is deepest within
-        along = dot(offset, apex) / length
-        across = math.sqrt(max(dot(offset, offset) - along * along, 0.0))
-        share = min(max((along - across * radius / math.sqrt(length * length - radius * radius)) / length, 0.0), 1.0)
-        add_scaled(offset, -share, apex)
-    return norm(offset) <= (1.0 - share) * radius
 
 
 @kernel
@@ -128,7 +111,8 @@ def _project_in_python(region: Region, x: Array) -> None:
     if not known:
         asked[0] = math.nan  # in case the call raises
         copy(nearest, x)
-        call_back(region.edges, PROJECT, nearest)
+        if not square_distance(x, region.center) < region.sides[1, 0] ** 2:  # the set holds that ball
+            call_back(region.edges, PROJECT, nearest)
         copy(asked, x)
 
 

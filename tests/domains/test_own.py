@@ -211,18 +211,12 @@ class Counted(HalfDisc):
         return super().project(x)
 
 
-def test_a_point_that_is_certainly_inside_costs_no_call_and_no_other_passes():
-    domain, rng, spared = Counted(), np.random.default_rng(8), 0
-    compiled = domain.compiled_region()
-    for target, x in rng.uniform([-1.2, -0.3], [1.2, 1.2], (2000, 2, 2)):
-        region.project(target.copy(), compiled)
-        before = domain.calls
-        assert region.inside(compiled, x.copy()) == (x[1] >= 0 and x @ x <= 1)
-        spared += domain.calls == before and np.linalg.norm(x - domain.center) > 0.4 and x @ x <= 1
-    assert spared > 20
-    env = bowl_on(domain, 300)
-    before = domain.calls
-    assert play(env, "fkm").projected_rounds == 0 and domain.calls - before < 30  # the learner has its own copy
+def test_only_a_point_in_the_measured_inner_ball_is_spared_a_call():
+    declared = type("Declared", (Counted,), {"radius": 1.1, "inner_radius": 0.4, "rounding": 0.4 * np.eye(2)})()
+    for domain, calls in ((Counted(), 0), (declared, 1)):
+        compiled, before = domain.compiled_region(), domain.calls
+        assert region.inside(compiled, np.array([0.1, 0.05])) and domain.calls - before == calls
+        assert not region.inside(compiled, np.array([0.0, -1e-6]))
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
