@@ -13,8 +13,7 @@ from ..inputs import Array
 from .expansion import VALUE, Expansions
 from .minimise import Optima, allowance, minimise
 from .schedules.base import Rounds
-from .sums import Stretches, inner, times
-from .totals import Totals
+from .totals import Stretches, Totals, inner, times
 
 CURVE_POINTS = 100  # evenly spaced; the early rounds get more
 _RATIO = 1.25  # at most, between consecutive points

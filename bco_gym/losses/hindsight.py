@@ -14,8 +14,7 @@ from .multipliers import Programme, constrained_optimum, penalized
 from .schedules.base import NO_CUTS, Rounds
 from .schedules.block import Draws
 from .sequence import LossSequence
-from .sums import Stretches
-from .totals import ROUNDING, Totals
+from .totals import ROUNDING, Stretches, Totals
 
 NEEDED = 1e-4  # the solver has failed if its gap is more than this share of the centre's regret
 _ACCURACY, _SMOOTH_ACCURACY = 5e-7, 1e-11  # what it aims for: on smooth losses five more digits cost one more step

@@ -15,8 +15,7 @@ from ..inputs import Array, InputError
 from ..numerics import active_set
 from .expansion import MINORANT, SMOOTHED, Expansions
 from .minimise import FIRST_SMOOTHING, falls, minimise
-from .sums import Stretches
-from .totals import ROUNDING, Totals
+from .totals import ROUNDING, Stretches, Totals
 
 # Each sum is measured in units of how much it varies over the domain, and so are these.
 _FIRST_PENALTY, _FUNCTION_PENALTY = 1e3, 1e2  # a penalty magnifies the error of cutting planes in the multipliers
