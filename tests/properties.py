@@ -7,8 +7,8 @@ def check_constants_and_hints(env, seeds, rounds):
     """Assert convexity and every stated bound. Return the extremes that were seen, to judge their slack."""
     problem, domain, rng = env.problem, env.problem.domain, np.random.default_rng(0)
     hull = getattr(domain, "hull", domain)
-    extremes = [hull.minimize_linear(cost) for cost in rng.normal(size=(300, domain.dim))]
-    pool = np.array(extremes + [hull.sample(rng) for _ in range(100)])
+    extremes = hull.minimize_each(rng.normal(size=(300, domain.dim)))
+    pool = np.vstack([extremes, *(hull.sample(rng) for _ in range(100))])
     seen = {name: [] for name in ("low", "high", "lipschitz", "smoothness", "flattest", "hint_slack")}
     for seed in range(seeds):
         _, info = env.reset(seed=seed)

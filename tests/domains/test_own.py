@@ -15,6 +15,8 @@ import bco_gym
 from bco_gym import BCOEnv, domains, losses, play
 from bco_gym.domains import region
 from bco_gym.inputs import InputError
+from bco_gym.losses.hindsight import Comparator
+from bco_gym.losses.schedules.block import Draws
 from bco_gym.numerics.states import stack, view
 
 SETS = {
@@ -133,9 +135,10 @@ def test_large_norm_balls_have_the_optimum_that_shrinkage_gives():
     rng = np.random.default_rng(5)
     target = rng.normal(size=(20, 20))
     left, values, right = np.linalg.svd(target)
-    run = play(BCOEnv(domains.NuclearBall(20, 20, 9), losses.Squared(np.eye(400), target.ravel())), "center")
+    env = BCOEnv(domains.NuclearBall(20, 20, 9), losses.Squared(np.eye(400), target.ravel()))
+    run = Comparator(env.sequence, Draws([0], 400), points=1).solve()
     assert run.best_point == pytest.approx((left * 9 * onto_simplex(values / 9) @ right).ravel(), abs=1e-5)
-    assert run.gap < 1e-8 * run.regret
+    assert run.gap < 1e-8 * run.center_regret
     target = rng.normal(size=1000)
     run = play(BCOEnv(domains.L1Ball(1000, 9), losses.Quadratic(losses.Constant(target)), horizon=50), "fkm")
     assert run.best_point == pytest.approx(np.sign(target) * 9 * onto_simplex(np.abs(target) / 9))

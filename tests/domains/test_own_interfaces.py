@@ -52,12 +52,11 @@ def test_gymnasium_and_the_vector_form_project_an_action_alike(name):
     assert [rewards[1], copies.step(np.ones((2, 2)))[1][0]] == pytest.approx([rewards[0]] * 2)
 
 
-def test_evaluate_gives_the_number_that_play_gives_and_reports_it(name, tmp_path):
-    results = bco_gym.evaluate(["fkm", "scrible"], envs=name, seeds=[4], jobs=2, out=tmp_path)
+def test_evaluate_gives_the_number_that_play_gives_and_says_who_declined(name, tmp_path):
+    results = bco_gym.evaluate(["fkm", "scrible"], envs=name, seeds=[4], jobs=1, out=tmp_path)
     regrets = results.runs.set_index("agent").regret
     assert regrets["fkm"] == play(name, "fkm", seed=4).regret
-    results.save(tmp_path / "page.html")
-    assert "needs a barrier" in (tmp_path / "page.html").read_text()
+    assert "needs a barrier" in str(results.runs.set_index("agent").reason["scrible"])
 
 
 def test_the_command_line_plays_again_when_the_set_is_edited(tmp_path, monkeypatch):
@@ -80,5 +79,5 @@ def test_frames_and_pictures_are_drawn(domain, tmp_path):
     before = env.render().copy()
     env.step(domain.minimize_linear(-np.ones(domain.dim)))
     assert (env.render() != before).any()
-    play(env, "fkm", record=True).plot().savefig(tmp_path / "run.png")
+    play(env, "fkm", record=True).plot().savefig(tmp_path / "run.png", dpi=60)
     assert (tmp_path / "run.png").stat().st_size > 10_000

@@ -1,8 +1,7 @@
-"""The gates of the adversarial suite: on a few direct runs, and on whatever results are shipped."""
+"""The adversarial suite, and its gates on the shipped results. Those on direct runs are in benchmarks/suites.py."""
 
 import functools
 
-import numpy as np
 import pytest
 
 from bco_gym import Results, play, suite
@@ -13,23 +12,6 @@ IDS = suite("adversarial").envs
 CONVEX = [env for env in IDS if CATALOGUE[env].track == "adversarial"]
 HEURISTICS = ["anneal", "spsa", "a2c", "ppo", "cma-es-tuned"]
 PUBLISHED = ["saha-tewari", "adabco-smooth", "adabco-lipschitz", "scrible", "exp2", "exp3", "tsallis-inf"]
-SEEDS = range(10**6, 10**6 + 2)
-
-
-@functools.cache
-def a_round(env, agent, horizon):
-    """The mean regret, the centre's, and what chance would give the centre."""
-    runs = [play(env, agent, seed=seed, horizon=horizon, pieces=1) for seed in SEEDS]
-    return np.mean([[run.regret, run.center_regret, run.chance_regret] for run in runs], axis=0) / horizon
-
-
-def proved(env):
-    return "saha-tewari" if env in CONVEX else "exp2"
-
-
-def figure(env, agent):
-    regret, center, _ = a_round(env, agent, 10**5)
-    return regret / center
 
 
 def test_the_suite_has_what_it_promises_and_leaves_the_others_alone():
@@ -39,21 +21,6 @@ def test_the_suite_has_what_it_promises_and_leaves_the_others_alone():
     assert len(IDS) - len(CONVEX) >= 3 and {(True, False), (True, True)} <= set(kinds)
     assert {(problem.horizon, problem.domain.finite) for problem in problems} == {(10**5, False), (10**5, True)}
     assert len(suite("standard").envs) == 19 and suite("long").envs == suite("standard").envs
-
-
-@pytest.mark.parametrize("env", IDS)
-def test_the_centre_pays_in_every_round_and_a_proved_learner_less_and_less(env):
-    (short, short_center, short_chance), (long, long_center, long_chance) = (
-        a_round(env, proved(env), horizon) for horizon in (10**4, 10**5)
-    )
-    assert short_center > max(0.04, 4 * short_chance) and long_center > max(0.04, 4 * long_chance)
-    assert long_center == pytest.approx(short_center, rel=0.35)
-    assert long < 0.6 * long_center and long < short
-
-
-def test_a_tracker_does_worse_than_a_proved_learner():
-    tracker, safe = (np.clip([figure(env, agent) for env in CONVEX], 0, None) for agent in ("anneal", "saha-tewari"))
-    assert (tracker > 0.8).sum() >= 2 and safe.mean() <= 2 / 3 * tracker.mean()
 
 
 @pytest.mark.parametrize(
@@ -66,10 +33,16 @@ def test_an_argument_says_how_often_an_id_changes(env, argument, values):
 
 
 @functools.cache
+def reference_runs():
+    return Results.reference().runs
+
+
+@functools.cache
 def shipped(track):
     """Each id's figure by agent, for the agents that finished every run of the track."""
-    runs = Results.reference().runs.query("track == @track")
-    means = runs.groupby(["agent", "env"])[["regret", "center_regret"]].agg(lambda column: column.mean(skipna=False))
+    runs = reference_runs().query("track == @track")
+    means = runs.groupby(["agent", "env"])[["regret", "center_regret"]].mean()
+    means = means.mask(runs.regret.isna().groupby([runs.agent, runs.env]).any(), axis=0)
     return (means["regret"] / means["center_regret"]).unstack("agent").dropna(axis=1)
 
 

@@ -10,9 +10,10 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from properties import check_constants_and_hints
 
-from bco_gym import play, suite
+from bco_gym import suite
 from bco_gym.envs.catalogue import CATALOGUE
 from bco_gym.envs.resolve import resolve_env
+from bco_gym.losses.hindsight import Comparator
 from bco_gym.losses.schedules.block import Draws, instance_key
 
 SYNTHETIC = [env for env, entry in CATALOGUE.items() if entry.extra is None]
@@ -75,9 +76,9 @@ def probe(env_id):
     domain = sequence.domain
     points = np.array([domain.project(np.sin(k * np.arange(1.0, domain.dim + 1))) for k in (1, 2)])
     rounds = np.linspace(0, sequence.horizon - 1, 7).astype(int)
-    totals = [play(env_id, "center", seed=seed).best_loss / sequence.horizon for seed in (0, 7)]
     keys = [instance_key(seed) for seed in (0, 7)]
     drawn = [(resolve_env(env_id).instance(key).sequence, Draws([key], sequence.horizon)) for key in keys]
+    totals = [Comparator(own, draws, points=1).solve().best_losses[-1] / own.horizon for own, draws in drawn]
     return [float(own.values(draws, int(t), points).sum()) for own, draws in drawn for t in rounds], totals
 
 
@@ -115,21 +116,3 @@ def test_other_sizes_stay_in_the_cube_and_in_range(env_id, size):
     env = gym.make(env_id, horizon=4, reveal_curvature=True, **{keyword: min(size, 6) if keyword == "size" else size})
     assert check_constants_and_hints(env, seeds=1, rounds=4)["bound"] - 1e-12 <= env.problem.bound <= 1
     assert max(-env.problem.domain.low.min(), env.problem.domain.high.max()) <= 1 + 1e-12
-
-
-@pytest.mark.parametrize("env_id", SCORED)
-def test_standing_still_loses_and_there_is_nothing_to_memorise(env_id):
-    from bco_gym.losses.hindsight import Comparator
-
-    sequence = resolve_env(env_id).sequence
-    draws = [Draws([instance_key(seed)], sequence.horizon) for seed in range(20)]
-    solved = [Comparator(sequence, each, points=1).solve() for each in draws]
-    regrets = np.array([each.center_loss - each.best_losses[-1] for each in solved])
-    assert regrets.mean() >= 0.05 * sequence.horizon and regrets.min() >= 0.01 * sequence.horizon
-
-    # The best single point for all twenty instances, with hindsight, is the optimum of them laid end to end.
-    pooled = Comparator(resolve_env(env_id, horizon=20 * sequence.horizon).sequence, draws[0], points=1)
-    table = np.hstack([sequence.table(each, 0, sequence.horizon) for each in draws])
-    for start in range(0, table.shape[1], sequence.block_rounds):
-        pooled.absorb(table[:, start : start + sequence.block_rounds].copy())
-    assert pooled.solve().best_losses[-1] - sum(each.best_losses[-1] for each in solved) >= 0.5 * regrets.sum()

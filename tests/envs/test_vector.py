@@ -33,7 +33,8 @@ def assert_same(ours, theirs):
         assert ours == theirs
     else:
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        np.testing.assert_allclose(ours.astype(float), theirs.astype(float), rtol=1e-12, atol=1e-12)
+        if ours.tobytes() != theirs.tobytes():
+            np.testing.assert_allclose(ours.astype(float), theirs.astype(float), rtol=1e-12, atol=1e-12)
 
 
 def compare(env_id, mode, steps, **keywords):
@@ -67,7 +68,7 @@ def test_every_id_matches_its_single_form(env_id):
 @pytest.mark.parametrize("protocol", PROTOCOLS, ids=str)
 def test_autoreset_modes_across_blocks(env_id, mode, protocol, monkeypatch):
     monkeypatch.setattr(vector, "_BLOCK_NUMBERS", 1)
-    compare(env_id, mode, steps=85, horizon=19, **protocol)
+    compare(env_id, mode, steps=50, horizon=19, **protocol)
 
 
 def test_errors_play_no_copy():

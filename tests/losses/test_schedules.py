@@ -34,6 +34,9 @@ def test_laws_have_their_distributions():
     def drawn(law):
         return values(L.Independent(law), 20_000)
 
+    def irwin_hall(x):
+        return sum(weight * np.maximum(x + 2 - k, 0) ** 4 for k, weight in enumerate([1, -4, 6, -4])) / 24
+
     uniform = drawn(L.Uniform(4, 3))
     assert stats.kstest(uniform.ravel(), stats.uniform(-3, 6).cdf).pvalue > 1e-3
     assert np.abs(np.corrcoef(np.hstack([uniform[1:], uniform[:-1]]).T) - np.eye(8)).max() < 0.03
@@ -41,7 +44,7 @@ def test_laws_have_their_distributions():
     normal = drawn(L.Normal(3, 2))
     assert stats.kstest(normal.ravel(), stats.norm(0, 2).cdf).pvalue > 1e-3
     assert stats.kstest((normal**2).sum(axis=normal.shape.index(3)) / 4, stats.chi2(3).cdf).pvalue > 1e-3
-    assert stats.kstest(drawn(L.Bell(1, 2)).ravel(), stats.irwinhall(4, loc=-2).cdf).pvalue > 1e-3
+    assert stats.kstest(drawn(L.Bell(1, 2)).ravel(), irwin_hall).pvalue > 1e-3
     assert drawn(L.Signs(2, 3)).mean() == pytest.approx(0, abs=0.05)
     subsets = drawn(L.Subset(5, 2))
     assert (subsets.sum(axis=1) == 2).all() and subsets.mean(axis=0) == pytest.approx(0.4, abs=0.02)
