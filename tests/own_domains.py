@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bco_gym import domains
+from bco_gym import domains, losses
 
 
 class HalfDisc(domains.Domain):
@@ -79,3 +79,14 @@ class Stretched(domains.Domain):
 
     def minimize_linear(self, cost):
         return self.corners[np.argmin(self.corners @ cost)]
+
+
+# Builders that `evaluate` sends to a worker with their whole module, which a module of tests would make slow.
+
+
+def half_disc(rng):
+    return HalfDisc(), losses.Quadratic(rng.normal([1, 1], 0.1, size=(60, 2)))
+
+
+def planes(rng, dim=3, horizon=40):
+    return domains.Ball(dim), losses.Linear(rng.normal(size=(horizon, dim)) + 0.3)

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from own_domains import HalfDisc, Spectraplex
+from own_domains import HalfDisc, Spectraplex, half_disc
 from typer.testing import CliRunner
 
 import bco_gym
@@ -26,10 +26,6 @@ class Slab(domains.Domain):
 
 register("Slab-v0", lambda: (Slab(), losses.Linear(losses.Constant([0.0, 1.0]))))
 """
-
-
-def half_disc(rng):
-    return HalfDisc(), losses.Quadratic(rng.normal([1, 1], 0.1, size=(60, 2)))
 
 
 @pytest.fixture(scope="module")

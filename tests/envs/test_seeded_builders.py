@@ -3,14 +3,11 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from own_domains import planes
 from properties import check_constants_and_hints
 
 import bco_gym
 from bco_gym import InputError, domains, losses
-
-
-def planes(rng, dim=3, horizon=40):
-    return domains.Ball(dim), losses.Linear(rng.normal(size=(horizon, dim)) + 0.3)
 
 
 @pytest.fixture
