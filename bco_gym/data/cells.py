@@ -11,7 +11,7 @@ GAPS = WORD_GAPS | {"-", "--", "–", "—", "..", "none", "missing", "unknown"}
 UNITS = "[$€£¥₹%]"
 _DIGITS = r"\d(?:[\d.,'’]|\s(?=\d{3}))*"
 
-# Loose on purpose: it tells rows of data from titles and headers. Table.numbers decides what is valid.
+# Loose on purpose: it tells rows of data from titles and headers. Dataset.numbers decides what is valid.
 _NUMBER = re.compile(rf"(?!\d+\.\d\d?\.)(?:[-+−(' ]|{UNITS})*[.,]?{_DIGITS}(?:[eE][-+]?\d+)?(?:[-)\s]|{UNITS})*")
 # A mark is surely decimal unless it could group thousands, as in 1,234, or if the other surely groups them.
 _DECIMAL = {

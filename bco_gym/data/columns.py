@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..inputs import InputError
 from .cells import is_date, is_number, listed
-from .table import Columns, Table
+from .table import Columns, Dataset
 
 DATES, IDENTIFIER = "dates", "identifier"
 MOST_CATEGORIES = 50  # of one column
@@ -25,7 +25,7 @@ _MOST_GRADES = 20  # values of a category that is written partly in numbers
 _ENOUGH_ROWS = 10  # for a pattern in a column not to be chance
 
 
-def choose(table: Table, target: int | None, columns: Columns | None, drop: Columns | None) -> dict[int, str]:
+def choose(table: Dataset, target: int | None, columns: Columns | None, drop: Columns | None) -> dict[int, str]:
     """For each column but the target: why it is set aside, or "" if it is used. Those in `columns` keep its order."""
     dropped, wanted = table.find(drop), table.find(columns)
     if target is not None and target in dropped:
@@ -39,11 +39,11 @@ def choose(table: Table, target: int | None, columns: Columns | None, drop: Colu
     return roles
 
 
-def set_aside(table: Table, roles: dict[int, str]) -> str:
+def set_aside(table: Dataset, roles: dict[int, str]) -> str:
     return listed([f"{table.label(column)} ({why})" for column, why in sorted(roles.items()) if why]) or "none"
 
 
-def holds_words(table: Table, column: int) -> bool:
+def holds_words(table: Dataset, column: int) -> bool:
     """Whether the cells name things, and are not numbers of which some are faulty."""
     if table.is_numeric(column):
         return False
@@ -55,7 +55,7 @@ def holds_words(table: Table, column: int) -> bool:
     return sum(not _QUANTITY.fullmatch(cell) for cell in words) > min(distinct / 2, max(3, distinct / 10))
 
 
-def role(table: Table, column: int, features: bool, asks: bool) -> str | None:
+def role(table: Dataset, column: int, features: bool, asks: bool) -> str | None:
     """What the column is, if it is not data. A year can be one of `features`, but not a cost or a price."""
     words, values = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", table.name(column)).casefold(), table.parsed(column)
     if (gaps := table.gaps(column)).all():
@@ -82,7 +82,7 @@ def role(table: Table, column: int, features: bool, asks: bool) -> str | None:
     return IDENTIFIER if named or (column == 0 and (not words or (serial and table.width > 2))) else None
 
 
-def _text_role(table: Table, column: int, words: str, features: bool) -> str | None:
+def _text_role(table: Dataset, column: int, words: str, features: bool) -> str | None:
     text, gaps = table.text(column), table.gaps(column)
     counts, first = text[~gaps].value_counts(), text[~gaps].head(20)
     last = np.arange(len(text)) == len(text) - 1  # where totals stand

@@ -8,12 +8,12 @@ from pandas.tseries.api import guess_datetime_format
 
 from ..inputs import Array
 from .cells import is_date
-from .table import Table
+from .table import Dataset
 
 _ISO = "Write every date as 2024-01-31."
 
 
-def newest_first(table: Table, columns: list[int]) -> bool:
+def newest_first(table: Dataset, columns: list[int]) -> bool:
     """Whether the dates in `columns` fall. Rows in no order, or in one that is unclear, are an error."""
     for column in columns:
         steps = [np.diff(times, prepend=times[0]) for times in readings(table, column) or _foreign(table, column)]
@@ -26,7 +26,7 @@ def newest_first(table: Table, columns: list[int]) -> bool:
     return False
 
 
-def readings(table: Table, column: int) -> list[Array]:
+def readings(table: Dataset, column: int) -> list[Array]:
     """The column as times, once for each way in which all of it can be read."""
     if table.is_numeric(column):
         return [table.numbers(column)]
@@ -39,7 +39,7 @@ def readings(table: Table, column: int) -> list[Array]:
     return [np.asarray((each - each.iloc[0]).dt.total_seconds()) for each in times if each.notna().all()]
 
 
-def _foreign(table: Table, column: int) -> list[Array]:
+def _foreign(table: Dataset, column: int) -> list[Array]:
     """With months in another language, the years show the order, and so do the days of one month."""
     text = table.text(column)
     years, months = text.str.extract(r"(\d{4}|\d\d$)")[0].map(float), text.str.replace(r"[\W\d]", "", regex=True)

@@ -6,10 +6,10 @@ import pandas as pd
 from ..inputs import MAX_DIM, Array, InputError
 from .cells import WORD_GAPS, listed
 from .columns import MOST_CATEGORIES, holds_words
-from .table import MAX_CELLS, Table
+from .table import MAX_CELLS, Dataset
 
 
-def read_features(table: Table, columns: list[int], intercept: bool) -> tuple[Array, list[str]]:
+def read_features(table: Dataset, columns: list[int], intercept: bool) -> tuple[Array, list[str]]:
     """The features, and sentences on what was done. An `intercept` stands in for each category's commonest value."""
     blocks, encoded, filled, cells, width = [], [], [], 0, int(intercept)
     for column in columns:

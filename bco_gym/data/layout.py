@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..inputs import InputError
 from .cells import WORD_GAPS, decimal_mark, is_date, is_number
-from .table import Table, check_size
+from .table import Dataset, check_size
 
 _SEPARATORS = "\t;|, "  # commas and spaces come last, as they also occur inside numbers and dates
 _SAMPLE = 200  # lines
@@ -22,7 +22,7 @@ Record = tuple[int, int, list[str]]  # its first and last lines, counted from 1,
 Header = tuple[int, list[list[str]]]  # the first line of data, and the rows of names above it
 
 
-def parse_text(source: str, lines: list[str], separator: str | None = None) -> Table:
+def parse_text(source: str, lines: list[str], separator: str | None = None) -> Dataset:
     """Pass over titles, comments, empty rows and footnotes."""
     separator = separator or _separator([line for line in lines[:_SAMPLE] if not line.startswith(_COMMENT)])
     if separator == " ":
@@ -58,7 +58,7 @@ def parse_text(source: str, lines: list[str], separator: str | None = None) -> T
     as_written: dict[str, Any] = {"index_col": False, "skipinitialspace": True, "na_filter": False, "low_memory": False}
     frame = pd.read_csv(text, sep=separator, decimal=decimal or ".", usecols=range(width), **as_written)
     names = [tuple(row[column] for row in header if any(row[column : column + 1])) for column in range(width)]
-    return Table(source, frame.set_axis(numbers), names if header else None, "line", decimal)
+    return Dataset(source, frame.set_axis(numbers), names if header else None, "line", decimal)
 
 
 def _records(source: str, lines: list[str], separator: str, first: int = 1) -> Iterator[Record]:

@@ -9,7 +9,7 @@ import pandas as pd
 from ..inputs import InputError
 from .columns import DATES, choose, holds_words, role
 from .dates import readings
-from .table import Columns, Table, check_size
+from .table import Columns, Dataset, check_size
 
 _ASSET_NAME = re.compile(r"ticker|symbol|asset|stock|permno|code|id$", re.IGNORECASE)
 _PRICES = (r"adj(usted)?[\W_]*(close|price)?|close[\W_]*adj\w*", r"clos(e|ing)([\W_]*price)?", "price")
@@ -17,8 +17,8 @@ _RETURNS, _VOLUME = ("ret(urn)?s?",), re.compile(r"vol(ume)?\b", re.IGNORECASE)
 
 
 def pivoted(
-    table: Table, columns: Columns | None, drop: Columns | None, prices: bool
-) -> tuple[Table, dict[int, str], list[str]] | None:
+    table: Dataset, columns: Columns | None, drop: Columns | None, prices: bool
+) -> tuple[Dataset, dict[int, str], list[str]] | None:
     """If dates repeat: the wide table, its columns' roles, and words for it. The options may name assets too."""
     kept = sorted(set(range(table.width)) - set(table.find(drop, strict=False)))
     roles = {at: role(table, at, features=False, asks=False) for at in kept}
@@ -52,7 +52,7 @@ def pivoted(
     cells = table.cells.iloc[:, found[0]].set_axis(pd.MultiIndex.from_arrays([days, assets])).unstack()
     cells = pd.concat([cells, table.cells.iloc[~repeats, dates].reset_index(drop=True)], axis=1, ignore_index=True)
     cells = cells.set_axis(list(map(" ".join, stamps[~repeats].to_numpy())))
-    wide = Table(table.source, cells, [*zip(names), *[("date",)] * len(dates)], "date", table.decimal)
+    wide = Dataset(table.source, cells, [*zip(names), *[("date",)] * len(dates)], "date", table.decimal)
     if len(dates) == 1 and len({tuple(order := times.argsort()) for times in readings(wide, len(names))}) == 1:
         wide = wide.rows(order)
     used = choose(wide, None, wanted or [*names], dropped)

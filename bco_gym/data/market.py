@@ -6,7 +6,7 @@ import numpy as np
 
 from ..inputs import Array, InputError
 from .dates import newest_first
-from .table import Table
+from .table import Dataset
 
 _LAG = 9
 _LONG_ENOUGH = 30  # rows needed to tell a random walk from noise
@@ -15,7 +15,7 @@ _RETURNS = "If they are returns, add --returns, or --percent if 1.2 means 1.2%."
 _CLOSES = "Give one column of closing prices for each asset."
 
 
-def relatives(table: Table, assets: list[int], form: str, dates: list[int], chosen: bool) -> Array:
+def relatives(table: Dataset, assets: list[int], form: str, dates: list[int], chosen: bool) -> Array:
     """Each price over the previous one, from cells of this `form`. Columns that the user has `chosen` are assets."""
     if len(assets) < 2:
         raise InputError(f"A portfolio needs two assets or more, but {table.source} has only {table.label(assets[0])}.")
@@ -51,7 +51,7 @@ def relatives(table: Table, assets: list[int], form: str, dates: list[int], chos
     return values[1:] / values[:-1]
 
 
-def _refuse_short_history(table: Table, column: int, dates: list[int], assets: int) -> None:
+def _refuse_short_history(table: Dataset, column: int, dates: list[int], assets: int) -> None:
     """For an asset that is listed late, or delisted."""
     table = table.rows(np.arange(len(table.cells))[:: -1 if newest_first(table, dates) else 1])
     priced, name = np.flatnonzero(~table.gaps(column)), table.label(column)

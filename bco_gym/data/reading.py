@@ -1,4 +1,4 @@
-"""A file, a DataFrame or an array, as a Table."""
+"""A file, a DataFrame or an array, as a `Dataset`."""
 
 import io
 import os
@@ -17,7 +17,7 @@ from pandas.io.common import get_handle  # type: ignore[import-not-found]
 from ..inputs import InputError
 from .cells import is_date
 from .layout import parse_text
-from .table import Table, check_size
+from .table import Dataset, check_size
 
 MAX_FILE_BYTES = 200 * 10**6
 _TOO_LARGE = f"it is above the limit of {MAX_FILE_BYTES // 10**6} MB. Use fewer rows, or pass an array"
@@ -30,7 +30,7 @@ _XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 Source = str | os.PathLike[str] | pd.DataFrame | ArrayLike
 
 
-def read_table(source: Source, encoding: str | None = None) -> Table:
+def read_table(source: Source, encoding: str | None = None) -> Dataset:
     if not isinstance(source, str | os.PathLike):
         return _from_matrix("The table", source)
     file = Path(source).expanduser()
@@ -51,7 +51,7 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
         raise InputError(f"Cannot read {file}: {str(getattr(error, 'strerror', None) or error).rstrip('.')}.") from None
 
 
-def _from_bytes(source: str, content: bytes, encoding: str) -> Table:
+def _from_bytes(source: str, content: bytes, encoding: str) -> Dataset:
     stream = io.BytesIO(content)
     if content.startswith(np.lib.format.MAGIC_PREFIX):
         array = np.load(stream)
@@ -84,7 +84,7 @@ def _from_bytes(source: str, content: bytes, encoding: str) -> Table:
     return _from_matrix(source, pd.DataFrame(found["data"], columns=list(kinds)).astype(nominal))
 
 
-def _from_matrix(source: str, given: Any) -> Table:
+def _from_matrix(source: str, given: Any) -> Dataset:
     try:
         frame = pd.DataFrame(given if isinstance(given, pd.DataFrame | pd.Series) else np.asarray(given))
     except ValueError as error:
@@ -98,4 +98,4 @@ def _from_matrix(source: str, given: Any) -> Table:
     if any(dated := [is_date(str(cell)) for cell in index.iloc[0]]):  # last, so that the columns keep their numbers
         cells, headed = pd.concat([cells, index], axis=1, ignore_index=True), True
         names += [("date",) if is_dated else ("index id",) for is_dated in dated]
-    return Table(source, cells.infer_objects().set_axis(range(1, len(cells) + 1)), names if headed else None)
+    return Dataset(source, cells.infer_objects().set_axis(range(1, len(cells) + 1)), names if headed else None)

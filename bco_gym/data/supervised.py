@@ -15,7 +15,7 @@ from ..losses.schedules.block import Draws
 from ..losses.sequence import LossSequence
 from .cells import GAPS, WORD_GAPS, quoted
 from .shipped import standardised
-from .table import Table
+from .table import Dataset
 
 SUPERVISED: dict[str, Callable[[Array, Array], Losses]] = {
     family.__name__.lower(): family for family in (Squared, Absolute, Logistic, Hinge)
@@ -32,7 +32,7 @@ _MOST_LENIENT = 5  # a wider ball is harder to learn in, so it may cost as many 
 _ROUNDS, _CLASSIFIER_ROUNDS, _LEAST_SAVING = 400, 150, 0.15
 
 
-def target_column(table: Table, target: str | int | None) -> int:
+def target_column(table: Dataset, target: str | int | None) -> int:
     """The column asked for; else the one with a usual name, or the last if there are no names."""
     if target is None and table.names is None:
         return table.width - 1
@@ -46,7 +46,7 @@ def target_column(table: Table, target: str | int | None) -> int:
     raise InputError(f"{table.source}: {both}. Give one target, by its number.")
 
 
-def read_target(table: Table, column: int, family: str) -> tuple[Table, Array, str]:
+def read_target(table: Dataset, column: int, family: str) -> tuple[Dataset, Array, str]:
     """The rows that have a target, their targets, and words for them. Of two classes, the one that sorts last is +1."""
     labels = family in _CLASSIFIERS and np.isnan(table.parsed(column)).all()
     if (gaps := table.gaps(column, WORD_GAPS if labels else GAPS)).all():

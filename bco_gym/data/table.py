@@ -26,7 +26,7 @@ def check_size(source: str, rows: int, width: int) -> None:
 
 
 @dataclass(frozen=True)
-class Table:
+class Dataset:
     """Rows and columns count from 0 here, and from 1 in messages.
 
     Attributes:

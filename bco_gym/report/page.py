@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.colors import to_hex
 
 from ..scoring.board import Board
-from ..scoring.comparisons import TRACK_PARTS
+from ..scoring.comparisons import HALVES
 from ..scoring.overview import overview
 from ..style import HEAT, HEAT_SCALE, PrintFigure
 from . import figures
@@ -28,8 +28,8 @@ ODDS = (
 )
 
 
-class Block(NamedTuple):
-    """A part of a page. All but the first of a section are folded away."""
+class Part(NamedTuple):
+    """Of a page. All but the first of a section are folded away."""
 
     title: str
     table: Table | None = None
@@ -40,19 +40,19 @@ class Block(NamedTuple):
 def page(boards: list[Board], questions: dict[str, Board], provenance: list[dict[str, Any]]) -> str:
     """It opens on the user's agents, the few that place them and their curves. The rest is folded away."""
     # The continuous track's figures already show its two halves.
-    halves = TRACK_PARTS["continuous"] if any(board.track == "continuous" for board in boards) else ()
+    halves = HALVES if any(board.track == "continuous" for board in boards) else ()
     rest = []
     if len(questions) > 1:
         table, both = side_by_side(questions, EVERYONE), overview(questions)[["standard", "adversarial"]].dropna()
-        rest.append(Block(table.title, table, None if both.empty else figures.tradeoff(questions, EVERYONE)))
+        rest.append(Part(table.title, table, None if both.empty else figures.tradeoff(questions, EVERYONE)))
     tables = [BoardTables(board, EVERYONE).leaderboard() for board in boards if board.track in halves]
-    rest += [Block(table.title, table) for table in tables]
+    rest += [Part(table.title, table) for table in tables]
     sections = [_section(board) for board in boards if board.track not in halves]
     return _templates.get_template("page.html.j2").render(sections=sections, rest=rest, provenance=provenance)
 
 
 def sweep_page(table: Table, figure: PrintFigure | None) -> str:
-    section = "sweep", None, [Block(table.title, table, figure)]
+    section = "sweep", None, [Part(table.title, table, figure)]
     return _templates.get_template("page.html.j2").render(sections=[section], rest=[], provenance=None)
 
 
@@ -60,21 +60,21 @@ def notebook(tables: list[Table]) -> str:
     return _templates.get_template("tables.html.j2").render(tables=tables)
 
 
-def _section(board: Board) -> tuple[str, Chart, list[Block]]:
-    """Its name, its agents' colours, and its blocks."""
+def _section(board: Board) -> tuple[str, Chart, list[Part]]:
+    """Its name, its agents' colours, and its parts."""
     chart, tables = Chart.of_board(board, EVERYONE.shown(board), EVERYONE), BoardTables(board, EVERYONE)
     summary = BoardTables(board, FEW).summary()
     opening = figures.draw([board], None, FEW) if figures.can_draw(board, "means", FEW) else None
-    blocks = [Block(summary.title, summary, opening), Block("The full leaderboard", tables.leaderboard())]
+    parts = [Part(summary.title, summary, opening), Part("The full leaderboard", tables.leaderboard())]
     if (by_env := tables.by_env()).agents:
         note = by_env.notes[0] + " Blue is good; red is no better than standing still." * bool(board.ranked)
-        blocks.append(Block("Each environment", by_env._replace(notes=[], unranked=[]), note=note))
+        parts.append(Part("Each environment", by_env._replace(notes=[], unranked=[]), note=note))
     if board.ranked:
-        blocks.append(Block("Performance profiles", None, figures.draw([board], "profile", EVERYONE), PROFILES))
-        blocks.append(Block("Regret against compute", None, figures.draw([board], "compute", EVERYONE), FRONTIER))
+        parts.append(Part("Performance profiles", None, figures.draw([board], "profile", EVERYONE), PROFILES))
+        parts.append(Part("Regret against compute", None, figures.draw([board], "compute", EVERYONE), FRONTIER))
     if len((odds := _head_to_head(tables, chart)).agents) > 1:
-        blocks.append(Block(odds.title, odds, note=ODDS))
-    return board.comparison.title, chart, blocks
+        parts.append(Part(odds.title, odds, note=ODDS))
+    return board.comparison.title, chart, parts
 
 
 def _head_to_head(tables: BoardTables, chart: Chart) -> Table:
@@ -103,8 +103,8 @@ def _svg(figure: PrintFigure) -> Markup:
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."),
     autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
+    trim_parts=True,
+    lstrip_parts=True,
     undefined=jinja2.StrictUndefined,
 )
 _templates.filters |= {"heat": lambda value: to_hex(HEAT(HEAT_SCALE(value))), "agent_id": agent_id, "svg": _svg}

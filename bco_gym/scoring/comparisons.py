@@ -8,24 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from ..envs.registration import TRACKS
 from ..inputs import InputError, unknown
 from ..rules import RULES, Rules
 from ..storing.frames import Frames
 from ..storing.records import Request
 
-TRACK_PARTS = {
-    "continuous": ("linear", "convex"),
-    "linear": ("linear",),
-    "convex": ("convex",),
-    "combinatorial": ("combinatorial",),
-    "adversarial": ("adversarial",),
-    "adversarial-finite": ("adversarial-finite",),
-    "ill-conditioned": ("ill-conditioned",),
-    "coco": ("coco",),
-    "constrained": ("constrained",),
-    "constrained-finite": ("constrained-finite",),
-    "unscored": ("unscored",),
-}
+HALVES = ("linear", "convex")  # of the continuous track
+TRACK_PARTS = {"continuous": HALVES} | {track: (track,) for track in TRACKS}
 RULE_PHRASES = {"queries": "{} queries a round"}  # any other is written as its keyword is
 
 Instances = frozenset[tuple[str, int]]
@@ -69,9 +59,11 @@ def comparisons(frames: Frames, track: str | None, rules: dict[str, Any], *, hal
     found = []
     for in_force in sorted(set(filter(rules_filter(rules), frames.envs["rules"])), key=_plainest_first):
         envs = frames.envs[[each == in_force for each in frames.envs["rules"]]]
-        split = halves and set(TRACK_PARTS["continuous"]) <= set(envs["track"])
-        for name in [track] if track else [name for name in TRACK_PARTS if split or not _is_half(name)]:
-            found += _on_track(frames, name, in_force, envs[envs["track"].isin(TRACK_PARTS[name])])
+        played = set(envs["track"])
+        split = halves and played.issuperset(HALVES)
+        for name in [track] if track else [name for name in TRACK_PARTS if split or name not in HALVES]:
+            if played.intersection(TRACK_PARTS[name]):
+                found += _on_track(frames, name, in_force, envs[envs["track"].isin(TRACK_PARTS[name])])
     if found:
         return found
     if track is None and not rules:
@@ -86,10 +78,6 @@ def rules_filter(wanted: dict[str, Any]) -> Callable[[Rules], bool]:
         if name not in RULES:
             raise InputError(f"{name} is neither an option of this output nor one of the rules: {', '.join(RULES)}.")
     return lambda rules: all(value in (None, getattr(rules, name)) for name, value in wanted.items())
-
-
-def _is_half(track: str) -> bool:
-    return track in TRACK_PARTS["continuous"]
 
 
 def _plainest_first(rules: Rules) -> tuple[Any, ...]:
@@ -114,7 +102,7 @@ def _cohorts(envs: pd.DataFrame, requests: list[Request]) -> Iterator[pd.DataFra
     commands = {request.envs for request in requests} or {tuple(envs.index)}
     lengths = ({own_lengths[env] for env in command if env in own_lengths} for command in commands)
     together = envs["horizon"].isin([length for each in lengths if len(each) > 1 for length in each])
-    if envs[together].groupby(["name", "origin"])["horizon"].nunique().max() > 1:
+    if together.any() and envs[together].groupby(["name", "origin"])["horizon"].nunique().max() > 1:
         together[:] = False
     for _, cohort in envs.groupby(envs["horizon"].mask(together, 0)):
         yield cohort

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..domains import Domain
 from ..inputs import Array
-from .surface import Estimate, Surface
+from .surface import Contrast, Surface
 
 COLUMNS = ("start", "best", "low", "high", "effect", "effect_high", "matters", "as_good")
 NEGLIGIBLE = 0.02  # of the largest effect, which the fit's own error can reach when there is little noise
@@ -62,7 +62,7 @@ def tabulate(settings: Sequence[Setting], surface: Surface | None) -> pd.DataFra
     rises = [
         surface.rise(np.asarray(setting.points))
         if surface and len(setting.values)
-        else Estimate(np.zeros(len(setting.values)), np.full(len(setting.values), math.inf))
+        else Contrast(np.zeros(len(setting.values)), np.full(len(setting.values), math.inf))
         for setting in settings
     ]
     floor = NEGLIGIBLE * max((np.abs(rise.value).max(initial=0) for rise in rises), default=0)
@@ -76,7 +76,7 @@ def tabulate(settings: Sequence[Setting], surface: Surface | None) -> pd.DataFra
     return table.astype({"effect": float, "effect_high": float, "matters": bool})
 
 
-def _row(setting: Setting, rise: Estimate, matters: bool) -> tuple[Any, ...]:
+def _row(setting: Setting, rise: Contrast, matters: bool) -> tuple[Any, ...]:
     sizes = np.abs(rise.value)
     are_worse = matters & (rise.value > rise.margin)
     worse = [value for value, is_worse in zip(setting.values, are_worse) if is_worse]

@@ -30,7 +30,7 @@ NEEDED = 2.0  # the logarithm of the Bayes factor at which a direction is held t
 LEAST_BLOCK, MOST_BLOCKS, FLUKE = 15, 12, 1e-3  # drift is sought between blocks of readings, at this significance
 
 
-class Estimate(NamedTuple):
+class Contrast(NamedTuple):
     value: Array
     margin: Array  # half of its 95% interval
 
@@ -114,7 +114,7 @@ class Surface:
         """Each reading less the fit."""
         return np.asarray(self.unit * (self.contrasts @ (self.chances @ self.precisions * self.data)) / self.weights**2)
 
-    def rise(self, points: Array) -> Estimate:
+    def rise(self, points: Array) -> Contrast:
         """The loss at each point, less that at the origin."""
         offsets = (points - self.origin) / self.reach
         return self._estimate(self._covariance(offsets, self.offsets), self._variance(offsets))
@@ -127,7 +127,7 @@ class Surface:
         without._fit(self._covariance(offsets, offsets), self.weights)
         return self.evidence > without.evidence + NEEDED
 
-    def excess(self, chosen: NDArray[np.bool_], point: Array) -> Estimate:
+    def excess(self, chosen: NDArray[np.bool_], point: Array) -> Contrast:
         """The mean of the chosen readings, less the loss at a point."""
         offsets = np.vstack([self.offsets[chosen], (point - self.origin) / self.reach])
         shares = np.append(np.full(chosen.sum(), 1 / chosen.sum()), -1.0)
@@ -135,7 +135,7 @@ class Surface:
         fitted = self._estimate((shares @ cross)[None], (shares @ prior @ shares)[None])
         residuals = self.residuals()[chosen]
         margin = np.hypot(fitted.margin, self.quantile * residuals.std() / np.sqrt(residuals.size))
-        return Estimate(fitted.value + residuals.mean(), margin)
+        return Contrast(fitted.value + residuals.mean(), margin)
 
     def drift(self) -> float:
         """How far the readings have risen and fallen with time alone, or 0 if chance could explain it."""
@@ -144,11 +144,11 @@ class Surface:
             return 0.0
         return float(np.ptp([block.mean() for block in np.array_split(self.residuals(), blocks)]))
 
-    def _estimate(self, covariances: Array, prior_variances: Array) -> Estimate:
+    def _estimate(self, covariances: Array, prior_variances: Array) -> Contrast:
         """Of some linear functions of the loss, from their covariances with the readings."""
         cross = covariances @ self.contrasts
         means = RATIOS * (cross @ (self.precisions * self.data).T)
         variances = self.noise * RATIOS * (prior_variances[:, None] - RATIOS * (cross**2 @ self.precisions.T))
         mean = means @ self.chances
         error = np.sqrt((variances.clip(0) + (means - mean[:, None]) ** 2) @ self.chances)
-        return Estimate(self.unit * mean, self.unit * (self.quantile * error + MISFIT * np.abs(mean)))
+        return Contrast(self.unit * mean, self.unit * (self.quantile * error + MISFIT * np.abs(mean)))

@@ -19,7 +19,7 @@ NOISE_PRIOR = 0.3, 4.0  # the median of its log-normal prior, and the deviation 
 WILD = 3.0  # readings count in full up to this many times as far above the median as the best is below it
 
 
-def tamed(readings: Array) -> Array:
+def compress_outliers(readings: Array) -> Array:
     """Wild readings grow only logarithmically, so that they keep their order and do not set the scale."""
     finite = readings[np.isfinite(readings)]
     if not finite.size:
@@ -37,7 +37,7 @@ class Effects:
 
     def __init__(self, space: Space, rows: Array, numbers: Array, readings: Array) -> None:
         self.space, self.rows = space, rows
-        self.readings = np.column_stack([tamed(readings[:, 0]), readings[:, 1:]])
+        self.readings = np.column_stack([compress_outliers(readings[:, 0]), readings[:, 1:]])
         self.mean, self.spread = self.readings.mean(axis=0), self.readings.std(axis=0)
         self.spread[self.spread == 0] = 1.0
         standard, prior = (self.readings - self.mean) / self.spread, self._kernel(rows[:, None], rows) + LEVEL

@@ -16,16 +16,14 @@ from ...domains import Box
 from ...inputs import Array
 from ...lookup import AgentSpec
 from .choices import COARSE, are_complete, best_of, explored, jump, same
-from .history import LATEST, History, Result
-from .results import costs_of, loss_of
-from .space import Setting, Space, entry_of, value_at
+from .space import Params, Space, entry_of, value_at
+from .trials import LATEST, RECENT, TrialSet, costs_of, loss_of
 
 MOST_TICKETS = 128  # beyond this the oldest open trial loses its ticket, so that abandoned ones do not pile up
-RECENT = 10  # trials, against which a pruned one is judged, and over which a parameter counts as held fixed
 RETOLD = 30  # trials that a new agent hears again
 
 
-class Play(NamedTuple):
+class Proposal(NamedTuple):
     ticket: int | None  # with none, its result is included where it was played
     asked: list[float]  # by `auto`, on the smooth axes
     row: list[float]
@@ -41,27 +39,27 @@ class Learner:
         offset: What changes of `best` have gained. It is added to each loss, so that `auto` sees no jump.
     """
 
-    def __init__(self, spec: AgentSpec, seed: int, sign: int, start: Setting) -> None:
+    def __init__(self, spec: AgentSpec, seed: int, sign: int, start: Params) -> None:
         self.spec, self.seed, self.sign, self.start = spec, seed, sign, start
         self.space, self.max_step = Space(), spec.parameters.get("max_step") or 1.0
         self.agent: Any = None  # until there is a smooth parameter
-        self.history, self.best, self.offset = History(self.space, [], []), np.zeros(0), 0.0
-        self.seen, self.open = 0, dict[int, Play | None]()
+        self.history, self.best, self.offset = TrialSet(self.space, []), np.zeros(0), 0.0
+        self.seen, self.open = 0, dict[int, Proposal | None]()
         self.completed: list[FrozenTrial] = []
 
     def propose(self, number: int) -> None:
         self.open[number] = None
         if not self.space.kinds:
             return
-        is_coarse = self.history.results and np.any(self.space.steps[self.space.smooth] > COARSE)
+        is_coarse = self.history.trials and np.any(self.space.steps[self.space.smooth] > COARSE)
         if is_coarse and (far := jump(self.history.effects, self.point(), number, self.rng(number, 0))) is not None:
-            self.open[number] = Play(None, [], self.space.filled(far).tolist())
+            self.open[number] = Proposal(None, [], self.space.filled(far).tolist())
             return
         ticket, x = self.agent.ask() if self.agent else (None, np.zeros(0))
         row = self._with(self.best, x)
-        if self.space.discrete.any() and self.history.results:
+        if self.space.discrete.any() and self.history.trials:
             row = explored(self.history.effects, row, self._limits(), number, self.rng(number))
-        self.open[number] = Play(ticket, x.tolist(), self.space.filled(row).tolist())
+        self.open[number] = Proposal(ticket, x.tolist(), self.space.filled(row).tolist())
         for old in [other for other, play in self.open.items() if play][:-MOST_TICKETS]:
             self._forget(self.open[old])
             self.open[old] = None
@@ -88,23 +86,21 @@ class Learner:
 
     def learn(self, trial: FrozenTrial) -> None:
         loss = loss_of(trial, self.sign, self.completed)
-        if trial.state == TrialState.COMPLETE and loss < math.inf:
-            self.completed = [*self.completed, trial][-RECENT:]
         self.fit_space(trial)
         play = self.open.pop(trial.number, None)
         if np.isnan(self.space.row(trial.params, trial.distributions)).all():
             self._forget(play)  # it played nothing, so nothing is to blame
             return
         pass_or_fail = self.history.pass_or_fail()
-        self.history.add(Result(trial, loss))
-        if self.agent and len(self.history.results) > 1 and pass_or_fail != self.history.pass_or_fail():
+        self.history.add(trial, loss)
+        if self.agent and len(self.history.trials) > 1 and pass_or_fail != self.history.pass_or_fail():
             self._restart(self.point(), trial.number)  # a constraint is now read on another scale
         elif self.agent:
             self._teach(-1, play if play and play.ticket is not None else None)
         if self.space.discrete.any():
             self._choose_best(trial.number)
 
-    def _teach(self, index: int, play: Play | None) -> None:
+    def _teach(self, index: int, play: Proposal | None) -> None:
         """A play that shares nothing with the proposal, such as another worker's, is included where it was."""
         smooth, played = self.space.smooth, self.history.rows[index]
         if play and not (np.abs(played[smooth] - play.asked) <= self.space.steps[smooth] + 1e-9).any():
@@ -155,14 +151,14 @@ class Learner:
         result[smooth] = np.where(np.isnan(alike[:, smooth]).all(axis=0), np.nan, x)
         return result
 
-    def setting(self) -> Setting:
+    def setting(self) -> Params:
         """The best guess. Where a setting between those played may not exist, it is one that was played."""
         space, history, point = self.space, self.history, self.point()
         alike = np.flatnonzero(same(history.rows, point)[:, space.discrete].all(axis=1))
         alike = alike[history.readings[alike, 0] < math.inf]
         if not alike.size:
             return self.start | space.setting(point)
-        rows, trials = history.rows[alike], [history.results[i].trial for i in alike]
+        rows, trials = history.rows[alike], [history.trials[i] for i in alike]
         if np.all(space.steps[space.smooth & ~np.isnan(point)] > 0):
             return dict(trials[best_of(history.effects, point, rows)].params)
         if space.dependent:
@@ -189,10 +185,10 @@ class Learner:
         space, constraints = self.space.grown(trial), list(dict.fromkeys([*self.history.constraints, *costs_of(trial)]))
         if space is self.space and constraints == self.history.constraints:
             return
-        guess, results = self.setting() if self.space.kinds else self.start, self.history.results
+        guess, results = self.setting() if self.space.kinds else self.start, self.history.results()
         start = guess if len(results) > RETOLD else self.start
-        inside = [result for result in results if space.holds(result.trial.params)]
-        self.space, self.history, self.open = space, History(space, constraints, inside), dict.fromkeys(self.open)
+        inside = [(each, loss) for each, loss in results if space.holds(each.params)]
+        self.space, self.history, self.open = space, TrialSet(space, constraints, inside), dict.fromkeys(self.open)
         self.best = space.row(guess if results else trial.params | guess)
         self._restart(space.row(start), trial.number)
 
@@ -202,7 +198,7 @@ class Learner:
         first = None if np.isnan(x).all() else np.nan_to_num(x, nan=0.5).tolist()
         self.agent = self.new_agent(x.size, first, self.rng(number, None), len(history.constraints)) if x.size else None
         self.offset, self.open = 0.0, {other: play and play._replace(ticket=None) for other, play in self.open.items()}
-        for index in range(-min(len(history.results), RETOLD), 0) if self.agent else ():
+        for index in range(-min(len(history.trials), RETOLD), 0) if self.agent else ():
             self._teach(index, None)
 
     def new_agent(self, dim: int, start: list[float] | None, rng: np.random.Generator, constraints: int = 0) -> Any:
@@ -214,6 +210,6 @@ class Learner:
         """A stream that is the same in every worker."""
         return np.random.default_rng([self.seed, *repr(purpose).encode()])
 
-    def _forget(self, play: Play | None) -> None:
+    def _forget(self, play: Proposal | None) -> None:
         if play and play.ticket is not None:
             self.agent.forget(play.ticket)

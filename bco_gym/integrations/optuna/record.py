@@ -17,10 +17,9 @@ from optuna.distributions import FloatDistribution, json_to_distribution
 from optuna.trial import FrozenTrial
 
 from ...lookup import AgentSpec
-from .history import History, Result
-from .learner import Learner, Play
-from .results import start_of
+from .learner import Learner, Proposal
 from .space import Space, entry_of, value_at
+from .trials import TrialSet, start_of
 
 KEY, VERSION = "bco_gym:sampler", 2
 CHECKPOINT = 50  # trials
@@ -102,7 +101,7 @@ def saved(learner: Learner) -> dict[str, Any]:
         "changed": space.changed,
         "dependent": space.dependent,
         "constraints": learner.history.constraints,
-        "history": [(trial.number, loss) for trial, loss in learner.history.results],
+        "history": [(trial.number, loss) for trial, loss in learner.history.results()],
         "completed": [trial.number for trial in learner.completed],
         "best": learner.best.tolist(),
         "offset": learner.offset,
@@ -120,11 +119,11 @@ def loaded(spec: AgentSpec, sign: int, trials: Sequence[FrozenTrial], record: di
     learner = Learner(spec, state["seed"], sign, state["start"])
     kinds = {name: trials[number].distributions[name] for name, number in state["sources"].items()}
     learner.space = space = Space(kinds, state["sources"], state["changed"], state["dependent"])
-    results = [Result(trials[number], loss) for number, loss in state["history"]]
-    learner.history = History(space, state["constraints"], results)
+    results = [(trials[number], loss) for number, loss in state["history"]]
+    learner.history = TrialSet(space, state["constraints"], results)
     learner.completed = [trials[number] for number in state["completed"]]
     learner.best, learner.offset, learner.seen = np.array(state["best"]), state["offset"], record["seen"]
-    learner.open = {number: play and Play(*play) for number, play in state["open"]}
+    learner.open = {number: play and Proposal(*play) for number, play in state["open"]}
     if state["agent"]:
         learner.agent = learner.new_agent(int(space.smooth.sum()), None, learner.rng(), len(state["constraints"]))
         learner.agent.load_state_dict(state["agent"])

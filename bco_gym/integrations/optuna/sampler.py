@@ -20,9 +20,9 @@ from ...lookup import AgentLike, resolve_agent
 from ...summary import Summary
 from . import record as R
 from .learner import Learner
-from .results import CONSTRAINTS
-from .space import MOST_PARAMETERS, Setting, is_tunable
+from .space import MOST_PARAMETERS, Params, is_tunable
 from .summary import summary_of
+from .trials import CONSTRAINTS
 
 _METHODS = ("ask", "tell", "fail", "forget", "include", "state_dict", "load_state_dict", "point")
 _LOCK = threading.RLock()  # threads can take turns, so they do
@@ -56,13 +56,11 @@ class Sampler(BaseSampler):
         if missing := [method for method in _METHODS if not hasattr(self._spec.factory, method)]:
             raise InputError(f"{self._spec.name} cannot be a sampler: it lacks {', '.join(missing)}, which auto has.")
         self._spec.build(Problem(Box(0, 1)), agent_rng(seed))  # a bad argument is refused now, not in a trial
-        self._independent, self._leaves_categories = (
-            independent_sampler or RandomSampler(seed),
-            bool(independent_sampler),
-        )
+        self._independent = independent_sampler or RandomSampler(seed)
+        self._leaves_categories = bool(independent_sampler)
         self._last: dict[Any, Learner] = {}  # by the checkpoint from which it has come
 
-    def best_guess(self, study: Study) -> Setting:
+    def best_guess(self, study: Study) -> Params:
         """The learner's estimate of the best setting. Under noise, `study.best_params` is only the luckiest."""
         return self._informed(study).setting()
 
@@ -80,7 +78,7 @@ class Sampler(BaseSampler):
             )
         return {name: kind for name, kind in space.kinds.items() if name not in space.dependent and self._draws(kind)}
 
-    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]) -> Setting:
+    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]) -> Params:
         with _LOCK:
             learner = self._asked(study, trial.number)
             return {name: learner.value(trial.number, name, kind) for name, kind in search_space.items()}

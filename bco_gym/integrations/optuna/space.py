@@ -15,7 +15,7 @@ from optuna.trial import FrozenTrial
 from ...inputs import Array
 
 Range: TypeAlias = FloatDistribution | IntDistribution
-Setting: TypeAlias = dict[str, Any]
+Params: TypeAlias = dict[str, Any]
 Mask: TypeAlias = NDArray[np.bool_]
 
 MOST_PARAMETERS = 100
@@ -105,18 +105,18 @@ class Space:
                     dependent.append(name)
         return self if sources == self.sources else Space(kinds, sources, changed, dependent)
 
-    def holds(self, setting: Setting) -> bool:
+    def holds(self, setting: Params) -> bool:
         """False for a setting beyond a range that has since been narrowed."""
         names = (setting.keys() & self.changed).difference(self.dependent)
         return all(self.kinds[name].low <= setting[name] <= self.kinds[name].high for name in names)
 
-    def row(self, setting: Setting, own: dict[str, BaseDistribution] | None = None, clip: bool = True) -> Array:
+    def row(self, setting: Params, own: dict[str, BaseDistribution] | None = None, clip: bool = True) -> Array:
         """`own` are the ranges from which the setting was drawn."""
         ranges = self.kinds | {name: kind for name, kind in (own or {}).items() if name in self.dependent}
         used = {name for name in setting.keys() & ranges.keys() if is_tunable(ranges[name])}
         return np.array([entry_of(ranges[key], setting[key], clip) if key in used else math.nan for key in self.kinds])
 
-    def setting(self, row: Array) -> Setting:
+    def setting(self, row: Array) -> Params:
         pairs = zip(self.kinds.items(), row)
         return {name: value_at(kind, entry) for (name, kind), entry in pairs if not math.isnan(entry)}
 

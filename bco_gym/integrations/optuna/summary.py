@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
 from ...inputs import Array, InputError
 from ...summary import Setting, Summary, summarise, values_to_try
 from ...summary.estimates import are_recent
-from .learner import RECENT, Learner
-from .results import costs_of, loss_of
+from .learner import Learner
 from .space import Space, entry_of, value_at
+from .trials import costs_of, loss_of
 
 
 def _encoded(space: Space, rows: Array) -> Array:
@@ -29,11 +29,8 @@ def summary_of(learner: Learner, trials: Sequence[FrozenTrial]) -> Summary:
     played = [trial for trial in trials if trial.state.is_finished() and trial.params.keys() & space.kinds.keys()]
     if not played:
         raise InputError("There is nothing to summarise until a trial with parameters has finished.")
-    losses, completed = [], list[FrozenTrial]()
-    for trial in played:
-        losses.append(loss_of(trial, learner.sign, completed[-RECENT:]))
-        if trial.state == TrialState.COMPLETE and losses[-1] < np.inf:
-            completed.append(trial)
+    completed: list[FrozenTrial] = []
+    losses = [loss_of(trial, learner.sign, completed) for trial in played]
 
     def ranges_of(setting: dict[str, Any]) -> dict[str, Any]:
         """Those of the trial that played the setting's dependent parameters."""
@@ -52,10 +49,8 @@ def summary_of(learner: Learner, trials: Sequence[FrozenTrial]) -> Summary:
         entries = sorted({entry_of(kind, value_at(kind, entry)) for entry in entries} - {point[j]})
         others = np.tile(point, (len(entries), 1))
         others[:, j] = entries
-        values, limits = (
-            [value_at(kind, entry) for entry in entries],
-            None if space.categorical[j] else (kind.low, kind.high),
-        )
+        values = [value_at(kind, entry) for entry in entries]
+        limits = None if space.categorical[j] else (kind.low, kind.high)
         settings.append(Setting(name, start.get(name), guess[name], values, _encoded(space, others), limits))
     origin, point = _encoded(space, np.array([origin, point]))
     plays = _encoded(space, rows)
