@@ -1,15 +1,15 @@
 """A file's cells, which remember where in the file they stood."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ..inputs import MAX_DIM, MAX_MAGNITUDE, Array, InputError, unknown
-from .cells import GAPS, UNITS, is_number, quoted
+from .cells import GAPS, is_gap, is_number, quoted, read_number
 
 MAX_CELLS = 10**8
 _MAX_COLUMNS = MAX_DIM + 10  # room for dates, an index and a target
@@ -42,6 +42,7 @@ class Dataset:
     names: Sequence[tuple[str, ...]] | None = None
     unit: str = "row"
     decimal: str | None = "."
+    _read: dict[object, np.ndarray] = field(default_factory=dict, init=False)
 
     @property
     def width(self) -> int:
@@ -95,29 +96,29 @@ class Dataset:
         raise unknown("column", text, filter(str.isprintable, map(" ".join, self.names)))
 
     def is_numeric(self, column: int) -> bool:
-        return self.cells.dtypes.iloc[column].kind in "biuf"
+        return self.cells.iloc[:, column].dtype.kind in "biuf"
 
     def text(self, column: int) -> "pd.Series[str]":
-        cells = self.cells.iloc[:, column].astype(object)
-        return cells.map(str).str.strip().str.strip("'").where(cells.notna(), "")
+        return pd.Series(self._each(column, object, str), self.cells.index, dtype=str)
 
     def gaps(self, column: int, marks: frozenset[str] = GAPS) -> np.ndarray:
-        cells = self.cells.iloc[:, column]
-        return np.asarray(cells.isna() if self.is_numeric(column) else self.text(column).str.casefold().isin(marks))
+        if self.is_numeric(column):
+            return np.asarray(self.cells.iloc[:, column].isna())
+        return self._each(column, bool, is_gap, marks)
 
     def parsed(self, column: int, percent: bool = False) -> Array:
         """The column as numbers, with NaN for any other cell. With `percent`, a cell needs no sign to be one."""
         if self.is_numeric(column):
             return self.cells.iloc[:, column].to_numpy(np.float64, na_value=np.nan) / (100 if percent else 1)
-        codes, distinct = self.text(column).factorize()
-        given, mark = pd.Series(distinct).str.normalize("NFKC").str.casefold(), self.decimal or "."
-        text = given.replace({"true": "1", "false": "0"}).str.replace(rf"\s*{UNITS}\s*", "", regex=True)
-        text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$|^(.*)-$", r"-\1\2", regex=True)
-        grouping = "[ '’" + {".": ",", ",": ".", None: ""}[self.decimal] + "]"
-        whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}})"
-        valid = text.str.fullmatch(rf"[-+]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[-+]?[0-9]+)?")
-        numbers = text.where(valid, "nan").str.replace(grouping, "", regex=True).str.replace(mark, ".").map(float)
-        return np.asarray(numbers / np.where(percent | given.str.contains("%"), 100, 1), dtype=np.float64).take(codes)
+        return self._each(column, np.float64, read_number, self.decimal, percent)
+
+    def _each(self, column: int, dtype: type, read: Callable[..., object], *options: object) -> np.ndarray:
+        """What is read from the text of each cell. Equal cells are read once, and so is the column."""
+        if (key := (column, read, options)) not in self._read:
+            cells = self.cells.iloc[:, column].astype(object)
+            codes, texts = pd.factorize(np.where(cells.isna(), "", np.array([*map(str, cells.tolist())], object)))
+            self._read[key] = np.array([read(text.strip().strip("'"), *options) for text in texts], dtype)[codes]
+        return self._read[key]
 
     def numbers(self, column: int, percent: bool = False, gaps: np.ndarray | bool = False, drop: bool = True) -> Array:
         """The column as finite numbers, with NaN at `gaps`. The first cell that is anything else is an error."""

@@ -103,8 +103,8 @@ def _svg(figure: PrintFigure) -> Markup:
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."),
     autoescape=True,
-    trim_parts=True,
-    lstrip_parts=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
 _templates.filters |= {"heat": lambda value: to_hex(HEAT(HEAT_SCALE(value))), "agent_id": agent_id, "svg": _svg}
