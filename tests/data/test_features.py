@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from report.in_process import without_workers  # noqa: F401
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression

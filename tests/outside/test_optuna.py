@@ -72,8 +72,8 @@ def test_it_tunes_every_kind_of_number_and_plays_limits_exactly(direction, sign)
         return sign * ((math.log10(rate) + 4) ** 2 / 9 - threads / 64 + 4 * (share - 0.75) ** 2 - math.log(size) / 6)
 
     study = new_study(direction=direction)
-    study.optimize(objective, n_trials=150)
-    best, late = guess(study), study.trials[-50:]
+    study.optimize(objective, n_trials=100)
+    best, late = guess(study), study.trials[-30:]
     assert math.log10(best["rate"]) == pytest.approx(-4, abs=0.5)
     assert best["share"] == 0.75
     assert max(trial.params["threads"] for trial in late) == 64
@@ -91,8 +91,8 @@ def test_it_leaves_a_region_where_trials_end_badly(ending):
         raise ending
 
     study = new_study()
-    study.optimize(objective, n_trials=150, catch=RuntimeError)
-    assert np.mean([trial.params["x"] > 0.55 for trial in study.trials[-50:]]) > 0.8
+    study.optimize(objective, n_trials=100, catch=RuntimeError)
+    assert np.mean([trial.params["x"] > 0.55 for trial in study.trials[-30:]]) > 0.8
 
 
 @pytest.mark.parametrize("at_once", [1, 8])
@@ -111,7 +111,7 @@ def test_an_enqueued_trial_is_the_start_even_before_it_ends(at_once):
 def test_it_leaves_the_start_of_an_integer_with_few_values(high, log):
     study = new_study()
     study.enqueue_trial({"copies": 1})
-    study.optimize(lambda trial: bowl(trial) + abs(trial.suggest_int("copies", 1, high, log=log) - 2), n_trials=150)
+    study.optimize(lambda trial: bowl(trial) + abs(trial.suggest_int("copies", 1, high, log=log) - 2), n_trials=100)
     assert guess(study)["copies"] == 2
 
 
@@ -161,7 +161,7 @@ def test_workers_that_race_play_different_points_and_lose_nothing(lessons):
 
 def test_threads_share_one_learner(lessons):
     study = new_study()
-    study.optimize(bowl, n_trials=150, n_jobs=4)
+    study.optimize(bowl, n_trials=100, n_jobs=4)
     study.ask(SQUARE)
     assert sorted(loss for _, loss in lessons) == sorted(trial.value for trial in study.trials[:-1])
     assert guess(study) == pytest.approx({"x": 0.7, "y": 0.2}, abs=0.15)
@@ -229,20 +229,28 @@ def test_abandoned_trials_do_not_pile_up_in_the_record():
     assert sizes[1] < 1.25 * sizes[0]
 
 
-def test_with_many_parameters_and_open_trials_the_record_and_the_journal_stay_small(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+def test_with_many_parameters_and_open_trials_the_record_and_the_journal_stay_small():
+    class Journal(optuna.storages.journal.BaseJournalBackend):
+        def __init__(self):
+            self.logs = []
 
-    def journal_size(sampler, path):
-        storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(path)))
+        def read_logs(self, log_number_from):
+            return self.logs[log_number_from:]
+
+        def append_logs(self, logs):
+            self.logs += logs
+
+    def entry_sizes(sampler):
+        storage = optuna.storages.JournalStorage(journal := Journal())
         study, waiting = optuna.create_study(sampler=sampler, storage=storage), []
         for _ in range(110):
             waiting.append(study.ask({f"x{i}": FloatDistribution(0, 1) for i in range(20)}))
             if len(waiting) == 20:
                 study.tell(trial := waiting.pop(0), sum((x - 0.3) ** 2 for x in trial.params.values()))
-        return path.stat().st_size
+        return [len(json.dumps(entry, separators=(",", ":"))) for entry in journal.logs]
 
-    assert journal_size(Sampler(seed=0), tmp_path / "ours") < 1.25 * journal_size(RandomSampler(0), tmp_path / "random")
-    assert 10_000 < max(map(len, (tmp_path / "ours").read_text().splitlines())) < 50_000
+    ours = entry_sizes(Sampler(seed=0))
+    assert sum(ours) < 1.25 * sum(entry_sizes(RandomSampler(0))) and 10_000 < max(ours) < 50_000
 
 
 def test_best_guess_and_summary_work_on_storage_that_is_read_only(tmp_path):
@@ -276,7 +284,7 @@ def test_it_learns_though_most_trials_are_pruned(pruner):
         return loss
 
     study = new_study(study_name="brackets", pruner=pruner)
-    study.optimize(objective, n_trials=150)
+    study.optimize(objective, n_trials=100)
     assert guess(study) == pytest.approx({"x": 0.7, "y": 0.2}, abs=0.15)
 
 

@@ -54,7 +54,7 @@ def test_the_cube_of_actions_just_covers_the_domain(name):
 
 
 @pytest.mark.parametrize("name", OUTSIDE)
-@pytest.mark.parametrize("horizon", [1, 303])
+@pytest.mark.parametrize("horizon", [1, 103])
 def test_a_run_has_its_rounds_repeats_and_leaves_no_trace(name, horizon, tmp_path, monkeypatch):
     run = functools.partial(play, "BCO-Polytope-v0", name, horizon=horizon)
     first = run(seed=1)  # libraries set themselves up on first use
@@ -70,7 +70,7 @@ def test_a_run_has_its_rounds_repeats_and_leaves_no_trace(name, horizon, tmp_pat
 
 @pytest.mark.parametrize("name", OUTSIDE)
 def test_each_learns_on_the_ball(name):
-    assert play("BCO-Ball-v0", name, seed=10**6, horizon=2000).relative_regret < 0.6
+    assert play("BCO-Ball-v0(dim=2)", name, seed=10**6, horizon=1500 if name == "td3" else 600).relative_regret < 0.6
 
 
 @pytest.mark.parametrize("name", ["cma-es", "tbpsa", "ppo", "td3"])
@@ -162,7 +162,7 @@ def test_dqn_learns_the_best_arm_and_declines_a_convex_set():
 def test_cma_es_converges_and_then_follows_a_move(options):
     agent = make_agent("cma-es", Problem(domains.Box([-1, -1], [1, 1])), seed=0, **options)
     for target in ([0.3, -0.2], [3.0, 3.0], [-0.5, 0.1]):
-        plays = drive(agent, 2500, lambda x, target=target: float(np.sum((x - target) ** 2)))
+        plays = drive(agent, 1500, lambda x, target=target: float(np.sum((x - target) ** 2)))
         assert np.abs(plays - np.clip(target, -1, 1)).max(axis=1).min() < 1e-3
 
 

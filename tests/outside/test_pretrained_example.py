@@ -1,6 +1,8 @@
 import runpy
 from pathlib import Path
 
+from report.in_process import without_workers  # noqa: F401
+
 import bco_gym
 
 EXAMPLE = str(Path(__file__).parents[2] / "examples" / "pretrained_ppo.py")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from evaluation.synthetic import ROUNDS, change, crowd, make_records
 from matplotlib.text import Text
+from report.in_process import without_workers  # noqa: F401
 
 from bco_gym import InputError, Results, Rules, evaluate
 from bco_gym.report.figures import FIGURES

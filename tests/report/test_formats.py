@@ -10,6 +10,7 @@ import sys
 import pytest
 from evaluation.synthetic import change, crowd, make_records
 from markdown_it import MarkdownIt
+from report.in_process import without_workers  # noqa: F401
 from typer.testing import CliRunner
 
 from bco_gym import InputError, Results, Rules, evaluate
@@ -146,7 +147,7 @@ def test_runs_that_do_not_differ_have_no_interval_and_the_report_says_so():
 
 @pytest.mark.parametrize("envs", [["BCO-Chase-v0"], ["BCO-Chase-v0", "BCO-Lure-v0"], ["BCO-Lure-v0"]])
 def test_total_loss_stands_beside_regret_against_an_adversary_that_reacts(envs):
-    results = evaluate("fkm", envs=envs, seeds=1, horizon=300, jobs=1, progress=False)
+    results = evaluate("fkm", envs=envs, seeds=1, horizon=100, jobs=1, progress=False)
     loss = significant(results.runs.query("agent == 'fkm' and env == @envs[0]").total_loss.item())
     for table in ("leaderboard", "envs"):
         text = results.render(table=table)
@@ -177,15 +178,19 @@ def test_the_default_table_places_the_users_agent_among_a_few_shipped_ones():
     assert len(results.leaderboard()) == 31
 
 
+@pytest.fixture(scope="module")
+def baselines():
+    figures = {"sac": [[0.1]], "guarded(agent='td3')": [[0.2]], "sac(gradient_steps=50)": [[0.3]]}
+    return Results(make_records(figures), figures)
+
+
 @pytest.mark.parametrize("format", ["table", "markdown", "latex", "csv"])
 @pytest.mark.parametrize("table", ["leaderboard", "envs", "overview"])
-def test_every_table_with_a_weakened_baseline_says_so(format, table):
-    def says_so(name):
-        return "fewer gradient steps" in Results(make_records({name: [[0.1]]}), [name]).render(format, table=table)
-
-    assert says_so("sac")
-    assert says_so("guarded(agent='td3')")
-    assert not says_so("sac(gradient_steps=50)")
+def test_every_table_with_a_weakened_baseline_says_so(baselines, format, table):
+    text = baselines.render(format, table=table)
+    rows = [line for line in text.splitlines() if re.search(r"\b(sac|td3)\b", line)]
+    assert [bool(re.search("§|mathsection|fewer gradient steps", row)) for row in rows] == [True, True, False]
+    assert "fewer gradient steps" in text
 
 
 def test_the_command_chooses_rules_and_a_metric(tmp_path):

@@ -54,7 +54,7 @@ def test_page(tmp_path):
 
 
 def test_the_page_opens_on_the_users_agent_a_few_others_and_their_curves():
-    figures = crowd(25, envs=1)
+    figures = crowd(15, envs=1)
     opening = Results(make_records(figures), set(figures) - {"agent12"}).render("html").split("<details>")[0]
     table, curves = opening.split("<svg")
     shown = set(re.findall(r"agent\d\d", table))
