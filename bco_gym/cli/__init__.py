@@ -1,5 +1,6 @@
 """The `bco-gym` command. Each subcommand imports what is heavy inside its body, so that help is quick."""
 
+import gc
 import io
 import sys
 
@@ -28,6 +29,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # pages and JSON are UTF-8, whatever the locale
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(20_000)  # the libraries and the shipped results are millions of objects, and none is garbage
     loading.from_command_line = True
     try:
         app(prog_name="bco-gym")

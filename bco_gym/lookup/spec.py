@@ -227,9 +227,6 @@ def _plain(value: Any) -> object:
     return value.item() if isinstance(value, np.generic) else value
 
 
-_builtin_signature = functools.lru_cache(inspect.signature)
-
-
 def _check_signature(spec: AgentSpec) -> None:
     if not callable(spec.factory):
         raise InputError(
@@ -238,9 +235,7 @@ def _check_signature(spec: AgentSpec) -> None:
         )
     check_keywords(spec.name.partition("(")[0], spec.factory, spec.parameters, skip=2)
     try:
-        (_builtin_signature if spec.builtin else inspect.signature)(spec.factory).bind(
-            "problem", "rng", **spec.parameters
-        )
+        inspect.signature(spec.factory).bind("problem", "rng", **spec.parameters)
     except TypeError as error:
         raise InputError(
             f"Cannot build the agent {spec.name!r}: {error}. It is called with (problem, rng), "

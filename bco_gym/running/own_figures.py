@@ -11,12 +11,15 @@ from ..inputs import InputError
 from ..lookup.loading import load_function
 from ..meters.base import Curve
 from ..meters.regret import VIOLATION_FIGURES
-from ..storing.records import COLUMNS
+from ..storing.records import CURVES, FIGURES, RunRecord
 from .run import Run
 
 Figures = Mapping[str, Callable[[Run], Any] | str]
 
-_METRICS = ("static", "dynamic", "penalized")
+# A figure becomes a metric, a column of the tables of runs and curves, and an attribute of its run.
+_TAKEN = {"static", "dynamic", "penalized", *FIGURES, *VIOLATION_FIGURES, *CURVES, *RunRecord._fields}
+_TAKEN |= {"track", "horizon", "queries", "rules", "arguments", "parameters", "reference", "round"}
+_TAKEN |= {*vars(Run), *Run.__annotations__}
 
 
 def checked_figures(given: Figures | None) -> dict[str, Callable[[Run], Any]]:
@@ -55,9 +58,7 @@ def add_figures(run: Run, of_agent: Mapping[str, Any], functions: Mapping[str, C
 def _check_name(name: object, taken: Mapping[str, Any] = {}) -> None:
     if not isinstance(name, str) or not name.isidentifier() or name.startswith("_"):
         raise InputError(f"A figure's name must be a word such as 'oracle_calls', not {name!r}.")
-    if name in (*COLUMNS, *_METRICS, *VIOLATION_FIGURES, *vars(Run), *Run.__annotations__, *taken) or name.endswith(
-        "_curve"
-    ):
+    if name in _TAKEN or name in taken or name.endswith("_curve"):
         raise InputError(f"The name {name!r} is taken. Give your figure another.")
 
 

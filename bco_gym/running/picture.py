@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,13 +11,14 @@ from matplotlib.patches import Polygon
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from ..agent import Problem
 from ..calls import in_words
 from ..domains import Domain
 from ..envs.shadow import shadow_of
 from ..inputs import Array
-from ..meters.base import Curve
 from ..style import COLOURS, GREY, INK, PrintFigure, inches, literal, pen, styled
+
+if TYPE_CHECKING:
+    from .run import Run
 
 DOTS, STRETCHES = 600, 100  # a long run is drawn by a sample of its plays, and by the means of its stretches
 PHASES = (0, 0.02), (0.45, 0.55), (0.9, 1)  # as shares of the run: where it played early, midway and late
@@ -28,15 +29,7 @@ NARROW = 5.0  # inches, below which the panels are stacked
 Sample = NDArray[np.int64]  # the numbers of the plays that get a dot
 
 
-class Recorded(Protocol):
-    title: str
-    problem: Problem
-    best_point: Array
-    curve: Curve
-    dynamic_curve: Curve | None
-
-
-def draw(run: Recorded, points: Array, losses: Array, observed: Array, width: str | float) -> PrintFigure:
+def draw(run: "Run", points: Array, losses: Array, observed: Array, width: str | float) -> PrintFigure:
     rounds, domain = np.arange(1, len(losses) + 1) / run.problem.queries, run.problem.domain
     sample = _sample(np.arange(len(losses)))
     with styled():
@@ -131,7 +124,7 @@ def _draw_losses(axes: Axes, losses: Array, observed: Array, rounds: Array, samp
         axes.legend(loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2, handlelength=1.2, markerscale=2.5)
 
 
-def _draw_regret(axes: Axes, run: Recorded) -> None:
+def _draw_regret(axes: Axes, run: "Run") -> None:
     static, dynamic = (cast(dict[str, Any], pen(number) | {"marker": ""}) for number in range(2))
     axes.plot(*run.curve, label="static regret", **static)
     if run.dynamic_curve is not None and not np.allclose(run.dynamic_curve.regret[-1], run.curve.regret[-1]):

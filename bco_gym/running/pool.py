@@ -20,8 +20,8 @@ from .task import Task
 
 IDLE_SECONDS = 5.0  # an executor never says that the work is over, and another evaluation may follow
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Importing makes no garbage, and looking for some would take a tenth of a worker's start.
-_PROGRAM = f"import gc; gc.disable(); from {__package__}.worker import serve; gc.freeze(); gc.enable(); serve()"
+# Importing and compiling make millions of objects, among which Python would look for garbage far too often.
+_PROGRAM = f"import gc; gc.set_threshold(20_000); from {__package__}.worker import serve; gc.freeze(); serve()"
 
 _idle: list["Worker"] = []
 _busy: dict["Worker", str] = {}  # with the session that each is playing for

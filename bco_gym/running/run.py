@@ -131,14 +131,6 @@ class Run:
         return self.points, self.losses, self.observed
 
     def __repr__(self) -> str:
-        shown: tuple[str, ...] = (
-            "regret",
-            "relative_regret",
-            "total_loss",
-            "best_loss",
-            "gap",
-            "projected_rounds",
-            "seconds",
-        )
-        shown += ("violation", "penalized_regret") if self.problem.constraints else ()
+        shown = ["regret", "relative_regret", "total_loss", "best_loss", "gap", "projected_rounds", "seconds"]
+        shown += ["violation", "penalized_regret"] if self.problem.constraints else []
         return f"Run({', '.join(f'{name}={getattr(self, name):.6g}' for name in shown)})"

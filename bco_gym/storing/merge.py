@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,7 +12,7 @@ from pathlib import Path
 from ..inputs import InputError
 from ..lookup.sources import digest
 from .matching import is_built_in, renamed, same_environments
-from .records import Dependency, Records, RunRecord, Versioned, latest
+from .records import Dependency, Records, RunKey, RunRecord, Versioned, latest
 from .store import FILE_NAME, Store
 
 PERSONAL = ("library", "place", "python")  # kinds of dependency that differ between people who run one thing
@@ -28,20 +29,10 @@ def merge_folders(folders: Iterable[Path], out: Path) -> int:
     for folder in dict.fromkeys([*existing, *folders]):
         source = Store(folder).read()
         sources[folder] = source = renamed(source, _keys_in(merged, source))
-        merged = Records(
-            _newest([*merged.agents, *source.agents]),
-            _newest([*merged.envs, *source.envs]),
-            merged.instances + source.instances,
-            merged.runs + source.runs,
-            merged.requests + source.requests,
-            merged.dependencies + source.dependencies,
-        )
+        merged = Records(*map(operator.add, vars(merged).values(), vars(source).values()))
+        merged = replace(merged, agents=_newest(merged.agents), envs=_newest(merged.envs))
     _check_current("agent", {folder: source.agents for folder, source in sources.items()})
-    for format_1 in (True, False):  # whose environments had other keys, and so cannot be compared with later ones
-        envs = {
-            folder: [e for e in source.envs if bool(e.fingerprint) != format_1] for folder, source in sources.items()
-        }
-        _check_current("environment", envs)
+    _check_current("environment", {folder: source.envs for folder, source in sources.items()})
     merged = replace(merged, runs=_runs(sources))
     Store(out, create=True).add(merged)
     return len(merged.runs)
@@ -124,11 +115,12 @@ def _newest(versions: list[Versioned]) -> list[Versioned]:
 
 def _check_current(kind: str, sources: dict[Path, list[Versioned]]) -> None:
     """The folders must agree on which version of a thing is current, or one would hide another's."""
-    current: dict[tuple[str, str], tuple[Path, set[str]]] = {}
+    current: dict[tuple[str, str, bool], tuple[Path, set[str]]] = {}
     for folder, versions in sources.items():
         keys_by_thing = defaultdict(set)
-        for version in latest(versions):
-            keys_by_thing[version.title, version.origin].add(version.key)
+        for is_new in (False, True):  # an environment of format 1 has no fingerprint, and cannot be compared
+            for version in latest([each for each in versions if bool(each.fingerprint) == is_new]):
+                keys_by_thing[version.title, version.origin, is_new].add(version.key)
         for thing, keys in keys_by_thing.items():
             first, first_keys = current.setdefault(thing, (folder, keys))
             if keys != first_keys:
@@ -140,7 +132,7 @@ def _check_current(kind: str, sources: dict[Path, list[Versioned]]) -> None:
 
 def _runs(sources: dict[Path, Records]) -> list[RunRecord]:
     """Every run, once. A finished run replaces a failed one, and of two finished ones the first is kept."""
-    kept: dict[tuple[str, str, int], tuple[Path, RunRecord]] = {}
+    kept: dict[RunKey, tuple[Path, RunRecord]] = {}
     for folder, source in sources.items():
         for run in source.runs:
             first, earlier = kept.setdefault(run.key, (folder, run))

@@ -137,22 +137,6 @@ class RunRecord(NamedTuple):
         return self._replace(figures={**other.figures, **self.figures}, curves={**other.curves, **self.curves})
 
 
-# The names that a table of runs or of curves has a use for.
-COLUMNS = (
-    *RunRecord._fields,
-    *FIGURES,
-    *CURVES,
-    "track",
-    "horizon",
-    "queries",
-    "rules",
-    "arguments",
-    "parameters",
-    "reference",
-    "round",
-)
-
-
 def pack_curve(curve: ArrayLike) -> bytes:
     """A row of rounds and a row of values, as little-endian doubles."""
     return np.asarray(curve, dtype="<f8").tobytes()

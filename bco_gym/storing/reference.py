@@ -6,12 +6,15 @@ short runs, whose replay shows whether it still plays as it did. An environment'
 
 from __future__ import annotations
 
+import copy
+import functools
 import json
 import lzma
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +37,7 @@ def read(beside: Records | None = None) -> tuple[Records, Probes]:
     """All the results, or only those that could be on the environments of `beside`. No agent is imported."""
     if not FILE.exists():
         return Records(), {}
-    tables = json.loads(lzma.decompress(FILE.read_bytes()))
+    tables = _parsed(FILE.read_bytes())
     grids = [np.array(rounds, dtype=float) for rounds in tables["rounds"]]
     envs = [EnvRecord(**env | {"rules": Rules(**env["rules"])}) for env in tables["envs"]]
     kept = {env.key for env in envs if beside is None or any(may_be_same(env, own) for own in beside.envs)}
@@ -49,7 +52,12 @@ def read(beside: Records | None = None) -> tuple[Records, Probes]:
         list(map(Instance._make, tables["instances"])),
         [run._replace(curves=packed(curves)) for run, curves in runs if run.env in kept],
     )
-    return records, tables["probes"]
+    return records, copy.deepcopy(tables["probes"])
+
+
+@functools.lru_cache(maxsize=1)
+def _parsed(compressed: bytes) -> Any:
+    return json.loads(lzma.decompress(compressed))
 
 
 def write(records: Records, probes: Probes) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..inputs import InputError
 from ..rules import RULES
-from . import format_1, tables
+from . import tables
 from .records import Records
 from .tables import APPLICATION_ID, FORMAT_VERSION
 
@@ -36,19 +36,17 @@ class Store:
         elif not self.path.is_file():
             raise InputError(f"{folder} holds no {FILE_NAME}. Make one with: bco-gym run --out {folder}")
         with self._transaction(write=create) as database:
-            if not _is_blank(database):
+            if _pragma(database, "schema_version"):
                 self._verify(database)
-                if create and _is_format_1(database):
-                    format_1.upgrade(database)
-            elif create:
-                tables.create(database)
-            else:
+            elif not create:
                 raise InputError(f"{self.path} holds no runs yet.")
+            if create and tables.version(database) < FORMAT_VERSION:
+                tables.create(database)
 
     def read(self, runs_of: Iterable[str] | None = None) -> Records:
         """Everything, superseded versions included. `runs_of` spares reading the runs of other agent keys."""
         with self._transaction() as database:
-            return format_1.read(database) if _is_format_1(database) else tables.read(database, runs_of)
+            return tables.read(database, runs_of)
 
     def add(self, records: Records) -> None:
         """Add what is new. Adding the same records twice changes nothing."""
@@ -58,7 +56,7 @@ class Store:
     def _verify(self, database: sqlite3.Connection) -> None:
         if _pragma(database, "application_id") != APPLICATION_ID:
             raise InputError(f"{self.path} is not a bco-gym store. It is untouched: choose another folder.")
-        if (version := _pragma(database, "user_version")) not in (1, FORMAT_VERSION):
+        if (version := tables.version(database)) not in (1, FORMAT_VERSION):
             raise InputError(
                 f"{self.path} is in format {version}, newer than the format {FORMAT_VERSION} that this "
                 "release reads. It is untouched: upgrade bco-gym, or choose another folder."
@@ -99,11 +97,3 @@ _DISK_ERRORS = tuple(f"SQLITE_{name}" for name in ("FULL", "IOERR", "READONLY", 
 def _pragma(database: sqlite3.Connection, name: str) -> object:
     row = database.execute(f"PRAGMA {name}").fetchone()
     return row and row[0]
-
-
-def _is_blank(database: sqlite3.Connection) -> bool:
-    return _pragma(database, "schema_version") == 0
-
-
-def _is_format_1(database: sqlite3.Connection) -> bool:
-    return _pragma(database, "user_version") == 1

@@ -1,12 +1,12 @@
-"""Records as SQLite tables, in format 2. docs/store.md specifies it."""
+"""Records as SQLite tables, in format 2, which docs/store.md specifies. Format 1 is read and upgraded."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache
-from hashlib import sha256
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
+from typing import Any
 
+from ..lookup.sources import digest
 from ..rules import Rules
 from .records import AgentRecord, Dependency, EnvRecord, Instance, Records, Request, RunRecord
 
@@ -34,25 +34,51 @@ _SCHEMA = (
 _RUN_COLUMNS = tuple(name for name in RunRecord._fields if name != "curves")
 
 
+def version(database: Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
 def create(database: Connection) -> None:
+    """Or upgrade format 1, within the caller's transaction, so that an interruption leaves that whole."""
+    records = read(database) if version(database) else Records()
+    for table in ("runs", "instances", "provenance", "envs", "agents"):
+        database.execute(f"DROP TABLE IF EXISTS {table}")
     for statement in _SCHEMA:
         database.execute(statement)
+    add(database, records)
 
 
 def read(database: Connection, runs_of: Iterable[str] | None = None) -> Records:
     """Every version, with the runs of all agents or of those with the keys `runs_of`."""
-    agents = list(map(AgentRecord._make, database.execute("SELECT * FROM agents ORDER BY rowid")))
-    envs = map(EnvRecord._make, database.execute("SELECT * FROM envs ORDER BY rowid"))
+
+    def rows(table: str) -> list[dict[str, Any]]:
+        cursor = database.execute(f"SELECT * FROM {table} ORDER BY rowid")
+        return [dict(Row(cursor, row)) for row in cursor]
+
+    agents, instances = [AgentRecord(**row) for row in rows("agents")], [Instance(**row) for row in rows("instances")]
     provenance = dict(database.execute("SELECT * FROM provenance"))
-    requests = database.execute("SELECT * FROM requests ORDER BY rowid")
+    if version(database) == 1:
+        envs = [EnvRecord(rules=Rules(queries=row.pop("queries")), **row) for row in rows("envs")]
+        return Records(agents, envs, instances, [_run_of_format_1(row, provenance) for row in rows("runs")])
     keys = [agent.key for agent in agents] if runs_of is None else runs_of
+    requests = database.execute("SELECT * FROM requests ORDER BY rowid")
     return Records(
         agents,
-        [env._replace(rules=Rules(**json.loads(str(env.rules)))) for env in envs],
-        list(map(Instance._make, database.execute("SELECT * FROM instances ORDER BY rowid"))),
+        [EnvRecord(**row | {"rules": Rules(**json.loads(row["rules"]))}) for row in rows("envs")],
+        instances,
         [run for key in keys for run in _read_runs(database, key, provenance)],
         [Request(agent, tuple(json.loads(asked)), tuple(json.loads(seeds))) for agent, asked, seeds in requests],
-        list(map(Dependency._make, database.execute("SELECT * FROM dependencies"))),
+        [Dependency(**row) for row in rows("dependencies")],
+    )
+
+
+def _run_of_format_1(row: dict[str, Any], provenance: dict[str, str]) -> RunRecord:
+    """That format had a column for each figure."""
+    curve, row["provenance"] = row.pop("curve"), provenance[row["provenance"]]
+    return RunRecord(
+        **{name: value for name, value in row.items() if name in RunRecord._fields},
+        figures={name: value for name, value in row.items() if name not in RunRecord._fields and value is not None},
+        curves={"curve": curve} if curve else {},
     )
 
 
@@ -71,16 +97,16 @@ def add(database: Connection, records: Records) -> None:
     """Add what is new, replace only the runs that failed, and give a finished one any further figures."""
     envs = [env._asdict() | {"rules": json.dumps(env.rules.in_force)} for env in records.envs]
     requests = [(each.agent, json.dumps(each.envs), json.dumps(each.seeds)) for each in records.requests]
-    provenance = {_digest(run.provenance): run.provenance for run in records.runs}
+    provenance = {text: digest(text.encode())[:16] for text in {run.provenance for run in records.runs}}
     database.executemany(_upsert("agents", AgentRecord._fields, "key"), map(AgentRecord._asdict, records.agents))
     database.executemany(_upsert("envs", EnvRecord._fields, "key"), envs)
     database.executemany("INSERT OR IGNORE INTO instances VALUES (?, ?)", records.instances)
     database.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", requests)
     database.executemany("INSERT OR IGNORE INTO dependencies VALUES (?, ?, ?, ?)", records.dependencies)
-    database.executemany("INSERT OR IGNORE INTO provenance VALUES (?, ?)", provenance.items())
+    database.executemany("INSERT OR IGNORE INTO provenance (description, key) VALUES (?, ?)", provenance.items())
     add_run = _upsert("runs", _RUN_COLUMNS, "agent, env, seed") + " WHERE status IN ('failed', 'timeout')"
     for run in records.runs:
-        row = run._asdict() | {"figures": _json(run.figures), "provenance": _digest(run.provenance)}
+        row = run._asdict() | {"figures": _json(run.figures), "provenance": provenance[run.provenance]}
         if database.execute(add_run, row).rowcount or _add_figures(database, run):
             curves = [(*run.key, *curve) for curve in run.curves.items()]
             database.executemany("INSERT OR IGNORE INTO curves VALUES (?, ?, ?, ?, ?)", curves)
@@ -105,11 +131,6 @@ def _json(figures: Mapping[str, float]) -> str:
 def _figures(text: str) -> dict[str, float]:
     figures: dict[str, float] = json.loads(text.replace(": null", ": NaN"))
     return figures
-
-
-@cache
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:16]
 
 
 def _upsert(table: str, columns: tuple[str, ...], key: str) -> str:

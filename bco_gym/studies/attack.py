@@ -139,14 +139,14 @@ def attack(
     timings = _allowed("timing", timing, OBLIVIOUS + REACTIVE)
 
     with Harness(jobs, timeout, out, reuse, executor, progress) as harness:
-        objective = Objective(spec, fixed, harness)
-        games, compiled = objective.accepted(domains, shapes)
+        target = Target(spec, fixed, harness)
+        games, compiled = target.accepted(domains, shapes)
         if rival:  # refuses a mistake before the search
-            Objective(rival, fixed, harness).accepted(tuple(domain for domain, _ in games), shapes, "compare with")
+            Target(rival, fixed, harness).accepted(tuple(domain for domain, _ in games), shapes, "compare with")
         rival = rival or _proved_learner(games[0][0], Rules(**rules))
         searched, budget = horizon if compiled else min(horizon, SHORT_HORIZON), budget or (300 if compiled else 80)
         harness.report(f"Replaying the known finds, then searching with up to {budget:,} runs of {searched:,} rounds.")
-        measure = partial(objective.measure, rival if searched < horizon else None, searched)
+        measure = partial(target.measure, rival if searched < horizon else None, searched)
         arguments = search(games, timings, measure, budget, rng).arguments() | fixed | {"horizon": horizon}
 
     harness.report("Confirming on new seeds, at three horizons.")
@@ -168,13 +168,13 @@ def attack(
         rival.name,
         float(table["proved_regret"][horizon]),
         table,
-        objective.failures + [f"{env}: {fit['note']}"] * own.failed,
+        target.failures + [f"{env}: {fit['note']}"] * own.failed,
     )
 
 
 @dataclass
-class Objective:
-    """An agent's regret on sequences. The harness plays them, which makes the search parallel and resumable."""
+class Target:
+    """The agent under attack. The harness plays its runs, which makes the search parallel and resumable."""
 
     agent: AgentSpec
     fixed: dict[str, Any]  # the arguments that every sequence has

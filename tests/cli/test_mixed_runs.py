@@ -1,24 +1,11 @@
 import sys
 
 import gymnasium as gym
+from evaluation.sample_agents import constant
 from typer.testing import CliRunner
 
 from bco_gym import evaluate, rates
 from bco_gym.cli import app
-
-
-def constant(value):
-    class Mine:
-        def __init__(self, problem, rng):
-            pass
-
-        def act(self):
-            return [value] * 5
-
-        def observe(self, loss):
-            pass
-
-    return Mine
 
 
 def run(words):

@@ -1,4 +1,4 @@
-"""Agents that misbehave in chosen ways, importable by worker processes."""
+"""Agents that behave in chosen ways. A worker imports an agent's module, so this one imports nothing heavy."""
 
 import ctypes
 import os
@@ -110,3 +110,55 @@ class Follow:
 
     def observe(self, loss):
         self.point[0] = np.tanh(self.step * loss)
+
+
+class Stands:
+    def __init__(self, point):
+        self.act, self.observe = lambda: point, lambda loss: None
+
+
+LAMBDAS = [lambda problem, rng: Stands([os.getpid() / 2**23]), lambda problem, rng: Stands([-os.getpid() / 2**23])]
+
+
+def constant(value):
+    class Mine:
+        def __init__(self, problem, rng):
+            pass
+
+        def act(self):
+            return [value] * 5
+
+        def observe(self, loss):
+            pass
+
+    return Mine
+
+
+def agent_playing(point):
+    """An agent that plays `point(domain, rng)`. Being local, its class is sent to workers by value."""
+
+    class Agent:
+        def __init__(self, problem, rng):
+            self.domain, self.rng = problem.domain, rng
+
+        def act(self):
+            return point(self.domain, self.rng)
+
+        def observe(self, loss):
+            pass
+
+    return Agent
+
+
+def convex_only(domain, rng):
+    if domain.finite:
+        raise Unsupported("no finite sets")
+    return domain.sample(rng)
+
+
+def strays_at_random(domain, rng):
+    return 9 + np.random.default_rng().random(domain.dim)
+
+
+def moves_at_home(home, domain, rng):
+    return domain.center + 0.01 * (os.getpid() == home)

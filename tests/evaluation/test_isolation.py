@@ -4,6 +4,7 @@ import importlib
 import os
 
 import gymnasium
+from evaluation.sample_agents import LAMBDAS
 from evaluation.sample_parts import Halved, forgetful
 from gymnasium.wrappers import DelayObservation
 
@@ -45,11 +46,6 @@ class Agent:
 """
 
 
-class Stands:
-    def __init__(self, point):
-        self.act, self.observe = lambda: point, lambda loss: None
-
-
 def write(file, act, top=""):
     file.parent.mkdir(exist_ok=True)
     file.write_text(STANDS.format(act=act, top=top))
@@ -89,8 +85,7 @@ def test_nothing_that_an_agent_leaves_reaches_another_run(folder):
 
 
 def test_two_lambdas_do_not_share_a_process():
-    agents = [lambda problem, rng: Stands([os.getpid() / 2**23]), lambda problem, rng: Stands([-os.getpid() / 2**23])]
-    assert evaluate(agents, envs=LINE, seeds=1, **QUIET).runs.total_loss.abs().nunique() == 2
+    assert evaluate(LAMBDAS, envs=LINE, seeds=1, **QUIET).runs.total_loss.abs().nunique() == 2
 
 
 def test_an_agent_and_the_losses_each_keep_their_own_module_of_one_name(folder, monkeypatch):

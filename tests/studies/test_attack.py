@@ -16,7 +16,7 @@ from bco_gym.envs.attack_space import CONVEX, DEFAULTS, FINITE, ID, OBLIVIOUS, R
 from bco_gym.lookup import resolve_agent
 from bco_gym.running.harness import Harness
 from bco_gym.running.suites import FIRST_TUNING_SEED
-from bco_gym.studies.attack import Objective
+from bco_gym.studies.attack import Target
 from bco_gym.studies.attack_search import (
     FINAL_SEEDS,
     GENES,
@@ -73,26 +73,24 @@ def harness():
 
 
 def test_it_keeps_to_what_an_agent_accepts_and_reports_its_crashes(harness):
-    objective = Objective(resolve_agent(Brittle), {"dim": 3}, harness)
-    assert objective.accepted(("ball", "arms"), SHAPES) == ([("arms", "linear")], False)
+    target = Target(resolve_agent(Brittle), {"dim": 3}, harness)
+    assert target.accepted(("ball", "arms"), SHAPES) == ([("arms", "linear")], False)
     genes = dict.fromkeys(GENES, 0.5) | {"loud_noise": 0}
     loud, halved = (
         Candidate("hypercube", "linear", timing, tuple(genes.values())) for timing in ("always", "blind-spot")
     )
-    crashed, finished = objective.measure(None, 200, [loud, halved], range(1))
-    assert (
-        crashed == -math.inf and finished > 0 and len(objective.failures) == 1 and "too loud" in objective.failures[0]
-    )
-    env, seed = re.search(r"on (BCO.*), seed (\d+)", objective.failures[0]).groups()
+    crashed, finished = target.measure(None, 200, [loud, halved], range(1))
+    assert crashed == -math.inf and finished > 0 and len(target.failures) == 1 and "too loud" in target.failures[0]
+    env, seed = re.search(r"on (BCO.*), seed (\d+)", target.failures[0]).groups()
     assert play(env, "uniform", seed=int(seed)).curve.rounds[-1] == 200
     with pytest.raises(InputError, match="needs a finite set"):
-        Objective(objective.agent, {"dim": 3}, harness).accepted(("ball",), ("kink",))
+        Target(target.agent, {"dim": 3}, harness).accepted(("ball",), ("kink",))
 
 
 def test_candidates_that_round_to_the_same_losses_each_get_their_regret(harness):
     twins = [Candidate("ball", "linear", "pulses", (0.5, tempo, *[0.5] * (len(GENES) - 2))) for tempo in (0, 0.02)]
     assert twins[0].arguments() != twins[1].arguments()
-    regrets = Objective(resolve_agent("center"), {"dim": 3}, harness).measure(None, 100, twins, range(1))
+    regrets = Target(resolve_agent("center"), {"dim": 3}, harness).measure(None, 100, twins, range(1))
     assert regrets[0] == regrets[1] > 0
 
 

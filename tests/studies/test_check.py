@@ -1,30 +1,16 @@
 import os
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
+from evaluation.sample_agents import agent_playing, convex_only, moves_at_home, strays_at_random
 from typer.testing import CliRunner
 
-from bco_gym import Unsupported, check_agent
+from bco_gym import check_agent
 from bco_gym.cli import app
 
 ONE_ENV = ["BCO-Ball-v0"]
-
-
-def agent_playing(point):
-    """An agent that plays `point(domain, rng)`. Defined here, it is sent to workers by value."""
-
-    class Agent:
-        def __init__(self, problem, rng):
-            self.domain, self.rng = problem.domain, rng
-
-        def act(self):
-            return point(self.domain, self.rng)
-
-        def observe(self, loss):
-            pass
-
-    return Agent
 
 
 def failures(report):
@@ -32,11 +18,6 @@ def failures(report):
 
 
 def test_a_sound_agent_passes_and_may_decline_a_domain():
-    def convex_only(domain, rng):
-        if domain.finite:
-            raise Unsupported("no finite sets")
-        return domain.sample(rng)
-
     report = check_agent(agent_playing(convex_only))
     assert report and [each.check for each in report.findings] == [
         "interface",
@@ -62,9 +43,7 @@ def test_a_broken_interface_is_the_only_finding(point, message):
 
 
 def test_straying_and_unseeded_randomness_are_both_found():
-    found = failures(
-        check_agent(agent_playing(lambda domain, rng: 9 + np.random.default_rng().random(domain.dim)), ONE_ENV)
-    )
+    found = failures(check_agent(agent_playing(strays_at_random), ONE_ENV))
     assert found.keys() == {"feasible", "reproducible"}
     assert "303 on BCO-Ball-v0" in found["feasible"] and "from the rng" in found["reproducible"]
 
@@ -72,7 +51,7 @@ def test_straying_and_unseeded_randomness_are_both_found():
 def test_an_agent_that_cannot_be_pickled_or_depends_on_its_process():
     lock, home = threading.Lock(), os.getpid()
     locked = agent_playing(lambda domain, rng: lock and domain.center)
-    homesick = agent_playing(lambda domain, rng: domain.center + 0.01 * (os.getpid() == home))
+    homesick = agent_playing(partial(moves_at_home, home))
     assert "cannot be copied" in failures(check_agent(locked, ONE_ENV))["workers"]
     assert "differently" in failures(check_agent(homesick, ONE_ENV))["workers"]
 
