@@ -1,7 +1,12 @@
 import gc
+import os
 from importlib.util import find_spec
 
 import pytest
+
+from bco_gym.running import pool
+
+pool.IDLE_SECONDS = 120  # so that the tests share the workers of built-in agents
 
 
 def pytest_collection_finish():
@@ -18,3 +23,9 @@ def pytest_runtest_logfinish():
 def pytest_runtest_setup(item):
     if "BCO-Stocks-v0" in item.nodeid and find_spec("skfolio") is None:
         pytest.skip("its prices are a file of skfolio's")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """A worker serves only the variables that it began with, and this one is new for each test."""
+    del os.environ["PYTEST_CURRENT_TEST"]
