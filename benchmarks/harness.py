@@ -15,6 +15,7 @@ from bco_agents.barrier.scrible import Scrible
 from bco_agents.baselines.uniform import Uniform
 from bco_gym import Results, evaluate
 from bco_gym.cli.run import DEFAULT_AGENTS
+from bco_gym.running import pool
 from bco_gym.storing.records import Instance
 from bco_gym.storing.store import Store
 
@@ -38,7 +39,9 @@ def seconds(work: Callable[[], object]) -> float:
 def evaluation_seconds(agents: list[Any], **settings: object) -> float:
     """Into an empty folder, with start-up and the store included."""
     with tempfile.TemporaryDirectory() as folder:
-        return seconds(partial(evaluate, agents, out=folder, progress=False, **settings))
+        taken = seconds(partial(evaluate, agents, out=folder, progress=False, **settings))
+    pool.retire()  # so that the next one starts its own workers, and the CPU time of these is counted
+    return taken
 
 
 def speed_up(agents: list[str] = DEFAULT_AGENTS) -> None:

@@ -100,12 +100,8 @@ class AgentSpec:
         name = format_call(base, _literal(shown | parameters)) if parameters else self.name
         return dataclasses.replace(self, name=name, parameters=self.parameters | parameters)
 
-    def fingerprint(self) -> str:
-        """A digest of the parameters and the code."""
-        return self.graph().fingerprint
-
     def graph(self) -> ObjectGraph:
-        """The user's agent that is named in text is known by its files, whatever state they leave when imported."""
+        """Its parameters and code. One that is named in text is known by its files, whatever state they leave."""
         *wrappers, inner = self.nest()
         code: object = inner.factory
         home = str(getattr(_function(inner.factory), "__module__", ""))

@@ -38,7 +38,7 @@ def _loop_for(kernels: Any, delayed: bool, hinted: bool, wants_extras: bool, cho
     hint, receive = kernels.hint, kernels.receive
 
     @kernel
-    def give_extras(state: Any, feedback: Feedback, slot: int) -> None:
+    def give_extras(state: Any, feedback: Feedback, slot: int | np.int64) -> None:
         record, edge = feedback.transit.records[slot, 0], FIRST_COST + feedback.constraints
         receive(state, Extras(record[edge:], record[FIRST_COST:edge]))
 

@@ -63,6 +63,9 @@ class Reuse:
         self._stored = stored = Records() if store is None else store.read(runs_of=())
         self._figures = {("figure", name, fingerprint(function)) for name, function in plan.figures.value.items()}
         self._software = cache(partial(_software, _release())) if store else None
+        self._used: defaultdict[str, Used] = defaultdict(set)
+        for owner, kind, name, state in stored.dependencies:
+            self._used[owner].add((kind, name, state))
         self._agent_options = [self._versions_of(agent) for agent in plan.agents]
         self._env_options = [_earlier_versions(env.record, stored.envs) for env in plan.envs]
         self._replayed: dict[RunKey, RunRecord] = {}
@@ -104,8 +107,7 @@ class Reuse:
         """Those played with the same dependencies, apart from figures that are not asked for now."""
 
         def was_played_alike(key: str) -> bool:
-            stored = {each[1:] for each in self._stored.dependencies if each.owner == key}
-            stored = {each for each in stored if each[0] != "figure" or each[1] in self._plan.figures.value}
+            stored = {each for each in self._used[key] if each[0] != "figure" or each[1] in self._plan.figures.value}
             # A figure is added to a stored run by playing that again, which may not give the same run if unchecked.
             return stored <= self._used_by(agent) <= (stored if self._reuse else stored | self._figures)
 

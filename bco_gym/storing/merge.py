@@ -32,7 +32,9 @@ def merge_folders(folders: Iterable[Path], out: Path) -> int:
         merged = Records(*map(operator.add, vars(merged).values(), vars(source).values()))
         merged = replace(merged, agents=_newest(merged.agents), envs=_newest(merged.envs))
     _check_current("agent", {folder: source.agents for folder, source in sources.items()})
-    _check_current("environment", {folder: source.envs for folder, source in sources.items()})
+    for is_new in (False, True):  # the environments of format 1 had other keys, and cannot be compared with later ones
+        envs = {folder: [e for e in source.envs if bool(e.fingerprint) == is_new] for folder, source in sources.items()}
+        _check_current("environment", envs)
     merged = replace(merged, runs=_runs(sources))
     Store(out, create=True).add(merged)
     return len(merged.runs)
@@ -115,12 +117,11 @@ def _newest(versions: list[Versioned]) -> list[Versioned]:
 
 def _check_current(kind: str, sources: dict[Path, list[Versioned]]) -> None:
     """The folders must agree on which version of a thing is current, or one would hide another's."""
-    current: dict[tuple[str, str, bool], tuple[Path, set[str]]] = {}
+    current: dict[tuple[str, str], tuple[Path, set[str]]] = {}
     for folder, versions in sources.items():
         keys_by_thing = defaultdict(set)
-        for is_new in (False, True):  # an environment of format 1 has no fingerprint, and cannot be compared
-            for version in latest([each for each in versions if bool(each.fingerprint) == is_new]):
-                keys_by_thing[version.title, version.origin, is_new].add(version.key)
+        for version in latest(versions):
+            keys_by_thing[version.title, version.origin].add(version.key)
         for thing, keys in keys_by_thing.items():
             first, first_keys = current.setdefault(thing, (folder, keys))
             if keys != first_keys:

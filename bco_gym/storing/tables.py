@@ -64,7 +64,7 @@ def read(database: Connection, runs_of: Iterable[str] | None = None) -> Records:
     requests = database.execute("SELECT * FROM requests ORDER BY rowid")
     return Records(
         agents,
-        [EnvRecord(**row | {"rules": Rules(**json.loads(row["rules"]))}) for row in rows("envs")],
+        [EnvRecord(rules=Rules(**json.loads(row.pop("rules"))), **row) for row in rows("envs")],
         instances,
         [run for key in keys for run in _read_runs(database, key, provenance)],
         [Request(agent, tuple(json.loads(asked)), tuple(json.loads(seeds))) for agent, asked, seeds in requests],

@@ -163,3 +163,12 @@ def test_only_the_packages_own_workers_serve_the_next_evaluation(tmp_path, monke
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.01)
     evaluate("center", jobs=1, **SMALL | {"seeds": 1})
     wait_until(lambda: not any(worker.is_alive for worker in started))
+
+
+def test_a_forked_caller_leaves_the_idle_workers_to_its_parent():
+    regrets = evaluate("uniform", jobs=1, **SMALL).runs.regret.tolist()
+    workers = list(pool._idle)
+    if (child := os.fork()) == 0:
+        os._exit(len(pool._idle))
+    assert os.waitpid(child, 0)[1] == 0 and workers[-1].is_alive
+    assert evaluate("uniform", jobs=1, **SMALL).runs.regret.tolist() == regrets

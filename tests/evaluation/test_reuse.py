@@ -15,7 +15,7 @@ from evaluation.test_isolation import LINE, QUIET, write
 from pandas.testing import assert_frame_equal
 
 from bco_gym import BCOEnv, Results, domains, evaluate, losses
-from bco_gym.running import reuse
+from bco_gym.running import pool, reuse
 from bco_gym.storing.merge import merge_folders
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -129,6 +129,7 @@ def test_the_packages_own_runs_are_reused_unplayed_until_it_or_their_library_cha
         return np.array([agent.key for agent in records.agents])
 
     first = keys()
+    pool.retire()
     monkeypatch.setattr(sys, "executable", "no worker can start")
     copy = shutil.copytree(reuse.PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc", "*.xz"))
     monkeypatch.setattr(reuse, "PACKAGE", copy)

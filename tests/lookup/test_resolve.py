@@ -96,7 +96,7 @@ def test_an_agent_inside_another_needs_no_quotes(text, inner, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     spec = resolve_agent(text)
     assert spec.nest()[1].name == inner
-    assert resolve_agent(spec.name).fingerprint() == spec.fingerprint()
+    assert resolve_agent(spec.name).graph().fingerprint == spec.graph().fingerprint
 
 
 def test_wrappers_of_different_classes_have_different_names():
@@ -189,7 +189,7 @@ for name in ("ppo", "tbpsa"):
 
 def test_a_files_fingerprint_follows_code_but_not_comments_or_place(tmp_path):
     def fingerprint(spec):
-        return resolve_agent(spec).fingerprint()
+        return resolve_agent(spec).graph().fingerprint
 
     spec = write_agent(tmp_path / "a")
     before = fingerprint(spec)
@@ -212,7 +212,7 @@ def test_fingerprints_see_closures_and_large_arguments():
         return closure(re.compile(str(number)))
 
     for make in (closure, with_array, with_pattern):
-        one, again, two = (resolve_agent(make(value)).fingerprint() for value in (1.0, 1.0, 2.0))
+        one, again, two = (resolve_agent(make(value)).graph().fingerprint for value in (1.0, 1.0, 2.0))
         assert one == again != two
 
 
@@ -238,14 +238,14 @@ def test_a_notebook_class_is_fingerprinted_by_all_that_it_uses(tmp_path, monkeyp
     def fingerprint(cell):
         namespace = {"__name__": "__main__"}
         exec(cell, namespace)
-        return resolve_agent(namespace["Mine"]).fingerprint()
+        return resolve_agent(namespace["Mine"]).graph().fingerprint
 
     for module in ("local_module", "late_module"):
         (tmp_path / f"{module}.py").write_text("X = 1")
     monkeypatch.syspath_prepend(tmp_path)
     seen = [fingerprint(NOTEBOOK)]
     assert fingerprint("\n\n" + NOTEBOOK + "unused = 1") == seen[0]
-    shown = f"{NOTEBOOK}from bco_gym.lookup import resolve_agent; print(resolve_agent(Mine).fingerprint())"
+    shown = f"{NOTEBOOK}from bco_gym.lookup import resolve_agent; print(resolve_agent(Mine).graph().fingerprint)"
     assert {python(shown, tmp_path, PYTHONHASHSEED=seed) for seed in "12"} == {seen[0]}
 
     for old, new in [("= 1,", "= 2,"), ("SCALE *", "SCALE +"), (": pass", ": print(loss)"), ("0.5", "0.6")]:
