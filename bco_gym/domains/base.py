@@ -61,14 +61,14 @@ class Domain(ABC):
         center: A point well inside the set: the barrier's minimiser, if there is one.
         dim: The length of an action.
         rank: The dimension of the affine hull.
-        low, high: The bounding box.
+        low: With `high`, the bounding box.
         basis: Orthonormal rows that span the directions of the affine hull.
         radius: The radius of a ball about `center` that holds the set.
         inner_radius: The radius of a ball about `center`, within the hull, that the set holds.
         rounding: A matrix W such that the set is well rounded in z, for x = center + Wz, and holds ‖z‖ ≤ 1.
         finite: Whether it is a finite set, of `size` actions, and not a convex one.
         has_barrier: Whether it has a self-concordant barrier, whose parameter is `nu`.
-        axes: The rows that lead back from its `local` coordinates: the barrier's, or else those of `rounding`.
+        axes: The basis of its `local` coordinates: the barrier's, or else that of `rounding`.
         local_facets: G, if the set is known to be Gz ≤ 1 in those coordinates, and otherwise empty.
         is_network: Whether its coordinates are the edges of the graph of its `routes`. The other sets that have routes
             are symmetric: all their extreme points are alike.

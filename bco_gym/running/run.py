@@ -18,30 +18,30 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """One agent on one instance. A figure that is undefined is NaN.
+    """One agent on one instance. A number that is undefined is NaN.
 
     Attributes:
-        regret: `total_loss` less `best_loss`. It is negative if the agent beat every fixed point.
-        relative_regret: `regret` over `center_regret`; NaN where the centre is itself optimal.
+        regret: `total_loss` minus `best_loss`. It is negative if the agent beat every fixed point.
+        relative_regret: `regret` divided by `center_regret`, or NaN if the centre is optimal.
         center_regret: The regret of always playing the domain's centre. Against a reactive adversary that
             takes a run of its own, which is played when this is first read.
         chance_regret: The regret that luck alone would give the centre.
         solver_failed: 1 if the gap could not be made small beside the centre's regret, and otherwise 0.
         best_loss: The total loss of `best_point`, the best fixed point in hindsight.
         gap: An upper bound on the error of `best_loss`.
-        dynamic_regret: `total_loss` less that of the best point of each piece, to within `dynamic_gap`.
-        path_length: How far that comparator moves in all.
-        curve: The regret after some numbers of rounds, against the best fixed point of those rounds.
-        dynamic_curve: The same against the run's own piecewise comparator, or None.
-        violation, hard_violation, penalized_regret: Only under constraints, with a curve each and the `multipliers`.
-        relative_penalized_regret: The last of those over `center_penalized_regret`, which such runs are ranked by.
+        dynamic_regret: `total_loss` minus that of the best point of each piece, to within `dynamic_gap`.
+        path_length: The total distance between those best points.
+        curve: The regret at selected rounds, each against the best fixed point up to then.
+        dynamic_curve: The dynamic regret at selected rounds, or None.
+        penalized_regret: Set under constraints, as are `violation`, `hard_violation`, their curves and `multipliers`.
+        relative_penalized_regret: `penalized_regret` divided by `center_penalized_regret`. It ranks such runs.
         projected_rounds: How many actions lay outside the domain.
         seconds: The time to build the agent and play, without compiling or solving for the optimum.
         compiled: Whether the whole loop ran as machine code.
         informed: Whether the agent was given each round's curvature or gradient.
         regret_bound: The agent's own bound on its expected regret; NaN if it claims none here.
         points: With `record=True`, a row for each play, as it was played after any projection.
-        losses: With `record=True`, what each play was charged.
+        losses: With `record=True`, the true loss of each play.
         observed: With `record=True`, what the agent was told after each play.
         costs: With `record=True` under constraints, each play's costs without noise.
     """
@@ -91,7 +91,7 @@ class Run:
         return figures
 
     def add(self, name: str, value: float | Curve) -> None:
-        """A further figure or curve."""
+        """Add a figure or curve."""
         self._measured[name] = vars(self)[name] = value
         if not isinstance(value, Curve):
             self.figures[name] = value

@@ -51,9 +51,9 @@ class Attack:
         exponent: The fitted power of T in its regret, with `exponent_interval` at 95%. NaN unless regret is
             positive at two horizons. One above 1 holds only over those horizons.
         proved: The name of a learner with a theorem, and `proved_regret` its regret a round on that environment.
-        table: By horizon, all a round: `regret`, half the width of its 95% interval (`margin`), the agent's own
-            `bound`, and `proved_regret`.
-        failures: What was said by runs that crashed or timed out, each with its environment.
+        table: For each horizon: `regret`, the half-width of its 95% interval (`margin`), the agent's `bound`, and
+            `proved_regret`, all per round.
+        failures: The messages of runs that crashed or timed out, each with its environment.
     """
 
     agent: AgentSpec
@@ -114,16 +114,16 @@ def attack(
     progress: bool = True,
     **rules: Any,
 ) -> Attack:
-    """Search bounded loss sequences, oblivious and reactive, for the most regret a round, and confirm the find.
+    """Search bounded loss sequences, oblivious and reactive, for the most regret a round, and confirm the result.
 
     Args:
         agent: Anything that `play` takes.
         horizon: The T at which regret counts. An agent that is not compiled is searched at no more than 10⁴.
-        budget: How many runs the search may play after the known finds: 300 if it is compiled, and otherwise 80.
+        budget: The runs to play beyond the known hard sequences: 300 for a compiled agent, and otherwise 80.
         seed: Of the search.
         domain, shape, timing: Hold that argument of `BCO-Attack-v0` fixed. By default the search covers the convex
             domains that the agent accepts, or the finite ones if it accepts none.
-        proved: The learner to set beside it: by default `saha-tewari`, or `exp2` on a finite set.
+        proved: The learner to compare it with: by default `saha-tewari`, or `exp2` on a finite set.
         jobs, timeout, reuse, executor, progress: As for `evaluate`.
         out: A folder to keep the runs in. The same call resumes from them.
         rules: Such as `noise` or `queries`, for every sequence.

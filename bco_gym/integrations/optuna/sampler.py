@@ -29,7 +29,7 @@ _LOCK = threading.RLock()  # threads can take turns, so they do
 
 
 class Sampler(BaseSampler):
-    """Tunes a study's parameters with `auto`, and keeps every trial cheap. An enqueued first trial is where it starts.
+    """Tunes a study's parameters with `auto`, keeping each trial's loss low. It starts at an enqueued first trial.
 
     Args:
         agent: `auto`, perhaps with arguments, as in "auto(max_step=0.05)", or a class with its methods and `start`.
