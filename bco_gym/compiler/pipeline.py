@@ -31,7 +31,8 @@ class _LinkedLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _builder(self) -> Any:
         options = llvm.create_pipeline_tuning_options(speed_level=2)
         # The hot loops are vectorised by hand, and the others are too short to repay either.
-        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
+        options.loop_unrolling = options.loop_interleaving = False
+        options.loop_vectorization = self.name == "fill_from_counters"  # long loops on integers, which lanes lack
         return llvm.create_pass_builder(self._codegen._tm, options)
 
     def _optimize_final_module(self) -> None:
