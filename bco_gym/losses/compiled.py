@@ -41,21 +41,21 @@ def ridge_value(kind: int, s: float, target: float) -> float:
 def loss_value(terms: Terms, table: Array, column: int, x: Array) -> float:
     value, j = 0.0, np.uint64(column)  # unsigned indices skip the test for a negative one
     for term in range(terms.weights.size):
-        kind, rows = terms.layout[term, KIND], table[terms.layout[term, FIRST_ROW] :]
-        part = 0.0
+        kind, first = terms.layout[term, KIND], np.uint64(terms.layout[term, FIRST_ROW])
+        part, last = 0.0, first + np.uint64(x.size)
         if kind == OFFSET:
-            part = rows[0, j]
+            part = table[first, j]
         elif kind <= LOG_WEALTH:
-            for i in range(x.size):
-                part += rows[i, j] * x[i]
+            for i in range(np.uint64(x.size)):
+                part += table[first + np.uint64(i), j] * x[i]
             if kind != LINEAR:
-                part = ridge_value(kind, part, rows[x.size, j] if kind != LOG_WEALTH else 0.0)
+                part = ridge_value(kind, part, table[last, j] if kind != LOG_WEALTH else 0.0)
         elif kind == MATRIX_QUADRATIC:
-            part = 0.5 * _quadratic_form(terms.matrices[terms.layout[term, MATRIX]], rows[:, j], x)
+            part = 0.5 * _quadratic_form(terms.matrices[terms.layout[term, MATRIX]], table[first:, j], x)
         else:
-            for i in range(x.size):
-                part += (x[i] - rows[i, j]) ** 2
-            part = math.sqrt(part) if kind == DISTANCE else 0.5 * rows[x.size, j] * part
+            for i in range(np.uint64(x.size)):
+                part += (x[i] - table[first + np.uint64(i), j]) ** 2
+            part = math.sqrt(part) if kind == DISTANCE else 0.5 * table[last, j] * part
         value += terms.weights[term] * part
     return value
 
