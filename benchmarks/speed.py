@@ -59,9 +59,9 @@ def noisy_costs(scale, *shape):
     return scale * (0.6 * RNG.choice([-1, 1], shape[-1]) + RNG.uniform(-0.4, 0.4, shape))
 
 
-def scrible(dim, horizon, baseline_rounds, routines=baselines.NUMPY):
+def scrible(dim, horizon, baseline_rounds, routines=baselines.NUMPY, agent="scrible"):
     A, b, domain = polytope(dim)
-    ours = through_play(BCOEnv(domain, losses.Linear(noisy_vectors(dim, 1 / dim)), horizon=horizon), "scrible")
+    ours = through_play(BCOEnv(domain, losses.Linear(noisy_vectors(dim, 1 / dim)), horizon=horizon), agent)
     eta = np.sqrt(len(b) * np.log(horizon) / horizon) / dim
     if routines:
         costs = noisy_costs(1 / dim, baseline_rounds, dim)
@@ -125,8 +125,8 @@ def vector():
     return [stepping(envs, [envs.action_space.sample() for _ in range(50)], 10_000) for envs in (ours, theirs)]
 
 
-def from_python(name, rounds=20_000):
-    """The loss is a bare look-up, so that only the optimisers are timed."""
+def from_python(name, rounds=2000):
+    """With set-up. The loss is a bare look-up, so that only the optimisers are timed."""
     noise = itertools.cycle(RNG.uniform(-0.3, 0.3, 9973).tolist())
     problem = gym.make("BCO-Polytope-v0", horizon=rounds).problem
 
@@ -139,7 +139,7 @@ def from_python(name, rounds=20_000):
             agent.observe(loss(agent.act()))
 
     run()
-    return best_time(run, rounds), best_time(lambda: baselines.cmaes(5, 5000, loss), 5000)
+    return best_time(run, rounds), best_time(lambda: baselines.cmaes(5, rounds, loss), rounds)
 
 
 def hindsight(family, summed=False, dim=20, rounds=100_000):
@@ -188,6 +188,8 @@ ROWS = [
     ("SCRiBLe through play, d=20", "JAX, vmap of 32", partial(scrible, 20, 200_000, 2000, routines=None)),
     ("SCRiBLe through play, d=5", "Raw LAPACK calls", partial(scrible, 5, 10**6, 10_000, baselines.RAW_LAPACK)),
     ("SCRiBLe through play, d=100", "Raw LAPACK calls", partial(scrible, 100, 10_000, 1000, baselines.RAW_LAPACK)),
+    ("auto through play, d=24", "NumPy SCRiBLe loop", partial(scrible, 24, 10_000, 5000, agent="auto")),
+    ("auto through play, d=70", "NumPy SCRiBLe loop", partial(scrible, 70, 10_000, 2000, agent="auto")),
     ("AdaBCO through play, d=5", "NumPy loop", partial(adabco, 5, 200_000, 2000)),
     ("AdaBCO through play, d=100", "NumPy loop", partial(adabco, 100, 3000, 300)),
     ("Exp2 through play, 16 actions, d=5", "NumPy loop", partial(exp2, 16, 5, 500_000, 10_000)),

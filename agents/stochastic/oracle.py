@@ -9,7 +9,7 @@ from bco_gym.domains import Domain
 from bco_gym.domains.barrier import CORNER, FACETED, UNIT_BALL, UNIT_CUBE, Barrier, embed, new_barrier
 from bco_gym.domains.region import BALL, POLYTOPE, Region, minimize_linear
 from bco_gym.inputs import Array
-from bco_gym.numerics.active_set import Facets, Foothold, new_facets, new_foothold, walk_again
+from bco_gym.numerics.active_set import Facets, WarmStart, new_facets, new_warm_start, walk_again
 from bco_gym.numerics.jit import large_kernel
 from bco_gym.numerics.linalg import copy, fill, multiply, norm, position_of_least, set_scaled
 
@@ -20,7 +20,7 @@ class Oracle(NamedTuple):
     region: Region
     barrier: Barrier  # whose coordinates make a convex set simple
     facets: Facets  # a polytope in them
-    foothold: Foothold
+    warm_start: WarmStart
     slope: Array  # scratch, like the next
     best: Array
 
@@ -30,7 +30,7 @@ def new_oracle(domain: Domain) -> Oracle:
     rows = domain.local_facets if barrier.shape == FACETED else np.zeros((0, 0))
     region, facets = domain.compiled_region(), new_facets(rows, np.ones(len(rows)))
     scratch = np.zeros(domain.rank), np.zeros(domain.rank)
-    return Oracle(region, barrier, facets, new_foothold(facets), *scratch)
+    return Oracle(region, barrier, facets, new_warm_start(facets), *scratch)
 
 
 @large_kernel
@@ -56,7 +56,7 @@ def minimise(x: Array, oracle: Oracle, cost: Array) -> None:
             z[least] = z.size
     else:
         set_scaled(slope, -1.0 / length, slope)
-        walk_again(oracle.foothold, oracle.facets, slope, True)
-        copy(z, oracle.foothold.point)
+        walk_again(oracle.warm_start, oracle.facets, slope, True)
+        copy(z, oracle.warm_start.point)
     set_scaled(z, INSIDE, z)
     embed(x, oracle.barrier, z)

@@ -5,6 +5,7 @@ normals it keeps as a QR factorisation, and leaves one whose multiplier is negat
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 
 from ..inputs import Array
 from .jit import kernel, large_kernel
-from .linalg import add_scaled, cell, combine_rows, copy, dot, fill, norm, padded, set_scaled, set_sum
+from .linalg import add_scaled, combine_rows, copy, dot, fill, norm, padded, rotate, set_scaled, set_sum
+from .records import Record
 
-SOLVED, UNBOUNDED, STALLED = range(3)
+UNBOUNDED, STALLED = -1, -2  # what a walk returns in place of its number of pivots
 _ALIKE, _TOWARDS = 0.5, 0.65  # cosines: between two targets, and between a target and the last end
-_AFRESH_EVERY, _FOOTHOLD_WALKS = 32, 128  # walks that may add up their rounding errors: for an optimum, and for a play
+_AFRESH_EVERY, _WARM_WALKS = 32, 128  # walks that may add up their rounding errors: for an optimum, and for a play
 
 
 class Facets(NamedTuple):
@@ -29,20 +31,25 @@ class Facets(NamedTuple):
     by_axis: Array  # scratch: direction, its coordinates in the frame; then the multipliers
 
 
-class Foothold(NamedTuple):
+class Effort(Record):
+    walks: float
+    pivots: float
+
+
+class WarmStart(NamedTuple):
     """Where the last walk ended, with the fields of `Facets` that say on which."""
 
     point: Array
-    walks: Array
+    effort: Sequence[Effort]
     frame: Array
     triangle: Array
     active: NDArray[np.int64]
 
 
-def new_foothold(facets: Facets) -> Foothold:
+def new_warm_start(facets: Facets) -> WarmStart:
     size = len(facets.frame)
     frame, triangle = np.zeros((2, size, size))
-    return Foothold(np.zeros(size), cell(), frame, triangle, np.full(size + 1, -1, dtype=np.int64))
+    return WarmStart(np.zeros(size), Effort.new(), frame, triangle, np.full(size + 1, -1, dtype=np.int64))
 
 
 def new_facets(rows: Array, limits: Array) -> Facets:
@@ -91,9 +98,7 @@ def _release(facets: Facets, count: int, position: int) -> None:
         for i in range(j + 1, count):
             a, b = triangle[i, j], triangle[i, j + 1]
             triangle[i, j], triangle[i, j + 1] = cos * a + sin * b, cos * b - sin * a
-        for i in range(frame.shape[1]):
-            a, b = frame[j, i], frame[j + 1, i]
-            frame[j, i], frame[j + 1, i] = cos * a + sin * b, cos * b - sin * a
+        rotate(frame[j], frame[j + 1], cos, sin)
         copy(triangle[j], triangle[j + 1])
         facets.active[j] = facets.active[j + 1]
     facets.active[count - 1] = -1
@@ -123,17 +128,17 @@ def walk(x: Array, facets: Facets, target: Array, linear: bool) -> int:
 
 
 @kernel
-def walk_again(foothold: Foothold, facets: Facets, target: Array, linear: bool) -> None:
-    """`walk` the foothold's point, in a set that holds the origin. A target like the last takes a few pivots, not d."""
-    near = dot(foothold.point, target) > _TOWARDS * norm(foothold.point) * norm(target)
-    if not near or foothold.walks[0] % _FOOTHOLD_WALKS == 0.0:
-        fill(foothold.point, 0.0)
-        foothold.active[0] = -1
-    foothold.walks[0] += 1.0
-    met = foothold.frame, foothold.triangle, foothold.active
-    _walk_on(
-        foothold.point, Facets(facets.normals, facets.limits, *met, facets.by_facet, facets.by_axis), target, linear
-    )
+def walk_again(warm_start: WarmStart, facets: Facets, target: Array, linear: bool) -> None:
+    """`walk` on from the last end, in a set that holds the origin. A target like the last takes a few pivots, not d."""
+    effort = warm_start.effort[0]
+    near = dot(warm_start.point, target) > _TOWARDS * norm(warm_start.point) * norm(target)
+    if not near or effort.walks % _WARM_WALKS == 0.0:
+        fill(warm_start.point, 0.0)
+        warm_start.active[0] = -1
+    effort.walks += 1.0
+    met = warm_start.frame, warm_start.triangle, warm_start.active
+    facets_met = Facets(facets.normals, facets.limits, *met, facets.by_facet, facets.by_axis)
+    effort.pivots += _walk_on(warm_start.point, facets_met, target, linear)
 
 
 @large_kernel
@@ -169,7 +174,7 @@ def _walk_on(x: Array, facets: Facets, target: Array, linear: bool) -> int:
         # Choosing by facet number (Bland's rule) is slow, but cannot cycle at a degenerate vertex.
         position = _facet_to_release(facets, count, 1e-13 * pull, iteration > patience)
         if position < 0:
-            return SOLVED
+            return iteration
         _release(facets, count, position)
         count -= 1
     return STALLED
@@ -178,14 +183,14 @@ def _walk_on(x: Array, facets: Facets, target: Array, linear: bool) -> int:
 @kernel
 def _walk_each(points: Array, facets: Facets, targets: Array, linear: bool) -> int:
     """A target like the last, as a run's prefixes give, starts where that ended: a few pivots, not d."""
-    status = SOLVED
+    status = 0
     for row in range(len(points)):
         before, target = targets[max(row - 1, 0)], targets[row]
         if row % _AFRESH_EVERY and dot(before, target) > _ALIKE * norm(before) * norm(target):
             copy(points[row], points[row - 1])
         else:
             facets.active[0] = -1
-        status = max(status, _walk_on(points[row], facets, target, linear))
+        status = min(status, _walk_on(points[row], facets, target, linear))
     return status
 
 
@@ -193,7 +198,7 @@ def _ends(points: Array, facets: Facets, targets: Array, linear: bool) -> bool:
     status = _walk_each(points, facets, np.array(targets, dtype=np.float64, order="C"), linear)
     if status == STALLED:
         raise ArithmeticError("The active-set method stalled: the polytope is too ill-conditioned.")
-    return status == SOLVED
+    return status != UNBOUNDED
 
 
 def farthest_vertices(facets: Facets, directions: Array) -> Array:

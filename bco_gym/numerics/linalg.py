@@ -147,6 +147,18 @@ def set_inverse(out: Array, x: Array) -> None:
 
 
 @kernel
+def rotate(x: Array, y: Array, cos: float, sin: float) -> None:
+    """A Givens rotation: x, y = cos·x + sin·y, cos·y − sin·x"""
+    whole = x.size & -LANES
+    for i in range(0, whole, LANES):
+        a, b = load(x, i), load(y, i)
+        store(x, i, splat(cos) * a + splat(sin) * b)
+        store(y, i, splat(cos) * b + splat(-sin) * a)
+    for i in range(whole, x.size):
+        x[i], y[i] = cos * x[i] + sin * y[i], cos * y[i] - sin * x[i]
+
+
+@kernel
 def multiply(out: Array, matrix: Array, x: Array) -> None:
     """out = matrix·x"""
     for i in range(out.size):

@@ -115,14 +115,14 @@ def test_alike_costs_solved_together_match_a_linear_programme():
 
 @pytest.mark.parametrize("linear", [False, True])
 def test_a_walk_from_the_last_end_ends_where_a_fresh_one_does(linear):
-    from bco_gym.numerics.active_set import new_facets, new_foothold, optimise, walk_again
+    from bco_gym.numerics.active_set import new_facets, new_warm_start, optimise, walk_again
 
     rng = np.random.default_rng(0)
     rows = np.vstack([np.eye(12), -np.eye(12), rng.normal(size=(12, 12)) / 2])
     facets, pull = new_facets(rows, np.ones(36)), rng.normal(size=12)
-    foothold = new_foothold(facets)
+    warm_start = new_warm_start(facets)
     for _ in range(400):
         target = (pull + rng.normal(size=12) * rng.choice([0.05, 2])) * rng.choice([0.01, 1, 1e4])
-        walk_again(foothold, facets, target, linear)
-        np.testing.assert_allclose(foothold.point, optimise(facets, np.zeros(12), target, linear=linear), atol=1e-9)
-        assert (rows @ foothold.point).max() < 1 + 1e-11
+        walk_again(warm_start, facets, target, linear)
+        np.testing.assert_allclose(warm_start.point, optimise(facets, np.zeros(12), target, linear=linear), atol=1e-9)
+        assert (rows @ warm_start.point).max() < 1 + 1e-11

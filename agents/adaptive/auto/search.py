@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bco_gym.agent import Problem
-from bco_gym.domains.region import HYPERCUBE, Region, project
+from bco_gym.domains.region import HYPERCUBE, POLYTOPE, Region, project
 from bco_gym.inputs import Array
 from bco_gym.numerics.jit import kernel, large_kernel
 from bco_gym.numerics.linalg import combine_rows, copy, dot, norm, set_sum
@@ -20,6 +20,7 @@ from . import model as M
 from .costs import Costs, draw_costs, feed_queues, repeats, retreat
 from .failures import FAILURE_RISE, PENALTY, Failures, forget_failures, new_failures, note_failure, write_leap
 from .forgetting import RISE, Changes, forget, has_changed, least_memory, measure_noise, tempered, watch_rise
+from .lazy import LEAST_RANK, RecentDraws, forget_draws, keep_draw, new_recent_draws, note_answer, plays_again
 from .least_squares import noise_share
 from .model import Model
 from .step import TRUST, Step, draw_model, minimise, new_step, write_trusted
@@ -50,6 +51,7 @@ class Search(NamedTuple):
     changes: Sequence[Changes]
     failures: Failures
     first_plays: Array
+    recent: RecentDraws
 
 
 def new_search(
@@ -64,10 +66,9 @@ def new_search(
 ) -> Search:
     """`axes` are those of a Gaussian that about fills the region."""
     readings, step = R.new_readings(problem, rng), new_step(region, start, axes, radius, anchored)
-    first_plays = np.zeros((FIRST, start.size))
-    return Search(
-        options, readings, M.new_model(start, axes), step, Changes.new(), new_failures(start.size), first_plays
-    )
+    lazy = region.kind == POLYTOPE and len(axes) >= LEAST_RANK and not problem.constraints
+    plays = np.zeros((FIRST, start.size)), new_recent_draws(start.size, lazy)
+    return Search(options, readings, M.new_model(start, axes), step, Changes.new(), new_failures(start.size), *plays)
 
 
 @kernel
@@ -86,10 +87,13 @@ def ask(search: Search, region: Region, costs: Costs | None, play: Array) -> boo
         if convex and is_fitted(search) and repeats(costs, search.readings.stream, search.changes[0].plays):
             copy(play, costs.asked)
             return False
-    if is_fitted(search) and not leaps:
-        propose(play, search, region, costs, 1.0, 1)
-    else:
+    if leaps or not is_fitted(search):
         _ask_blindly(search, region, play)
+    elif not plays_again(search.recent, play):
+        effort = search.step.active_set.effort[0]
+        before = effort.pivots
+        propose(play, search, region, costs, 1.0, 1)
+        keep_draw(search.recent, play, effort.pivots - before)
     if costs is not None:
         if leaps and convex:
             retreat(costs, play, search.model.mean)
@@ -191,6 +195,7 @@ def _restart(search: Search, width: float, variance: float) -> None:
     changes.since_restart = changes.loudest = changes.alarm = search.step.numbers[0].step_error = 0.0
     copy(search.step.solution, model.mean)
     forget_failures(search.failures)
+    forget_draws(search.recent)
 
 
 @large_kernel
@@ -206,11 +211,13 @@ def _learn(search: Search, play: Array, loss: float, kind: float) -> None:
     foreign = offset > TRUST**2 and predicted > 0.0 if kind == INCLUDED else kind != DRAWN
     weight = trust * trust if foreign else trust  # many distant plays must not outvote the near ones
     share = noise_share(model.design, weight)
+    note_answer(search.recent, 1.0 - share)
     shrink = math.sqrt(trust * share)  # gives a residual the variance of the noise
 
     if loss == FAILED:  # the level and the mean remain those of the trials that succeed
         residual, rate = shrink * max(PENALTY * scale.typical - predicted, 0.0), 0.0
         note_failure(search.failures, model.design.features[: play.size], search.readings.stream)
+        forget_draws(search.recent)
     else:
         before, deviation = scale.last, R.deviation(search.readings, loss)
         plausible = shrink * max(abs(predicted), PLAUSIBLE * scale.improvement)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bco_gym.domains.region import HYPERCUBE, POLYTOPE, Region, inside, project
 from bco_gym.inputs import Array
-from bco_gym.numerics.active_set import Foothold, new_foothold, walk_again
+from bco_gym.numerics.active_set import WarmStart, new_warm_start, walk_again
 from bco_gym.numerics.jit import kernel, large_kernel
 from bco_gym.numerics.linalg import (
     add_scaled,
@@ -54,7 +54,7 @@ class Step(NamedTuple):
     start: Array
     solution: Array  # of the last draw, from which the next is sought
     steepest: Array  # the shape's top eigenvector, by the power method
-    active_set: Foothold  # in a polytope, the facets that the last projection met
+    active_set: WarmStart  # in a polytope, the facets that the last projection met
     gradient: Array  # these two are of the draw, with room for h
     error: Array
     normal: Array
@@ -66,7 +66,7 @@ def new_step(region: Region, start: Array, axes: Array, radius: float, anchored:
     rank, size = axes.shape
     points = start.copy(), start.copy(), np.cos(np.arange(rank)) @ axes / np.linalg.norm(axes)
     vectors = np.zeros(size + 1), np.zeros(size + 1), np.zeros(rank + 1), np.zeros((2, rank)), np.zeros((5, size))
-    return Step(Damping.new(radius=radius, anchored=anchored), *points, new_foothold(region.facets), *vectors)
+    return Step(Damping.new(radius=radius, anchored=anchored), *points, new_warm_start(region.facets), *vectors)
 
 
 @kernel
