@@ -231,6 +231,12 @@ def test_probes_that_a_lure_provokes_do_not_teach_it_the_lure():
     assert figure(env) < 0.1
 
 
+def test_an_adversary_that_chases_it_cannot_hold_it_at_a_wrong_vertex():
+    sizes = "truth=0.713, lure=0.941, loud_noise=0.286"
+    env = f"BCO-Attack-v0(domain='polytope', timing='chase', tempo=0.3, {sizes}, pieces=1)"
+    assert np.mean([play(env, "auto", seed=seed).regret for seed in SEEDS]) < 0.03 * 100_000
+
+
 @pytest.mark.parametrize("dim", [1, 2, 5])
 def test_it_stays_at_an_optimum_far_from_its_start(dim):
     for seed in range(3):

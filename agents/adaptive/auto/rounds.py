@@ -20,6 +20,7 @@ from .search import DRAWN, GUARDS, INCLUDED, LEAP, Search
 
 WELL_FITTED = 1e-4  # a residuals' variance, as a share of the first losses', that no mispaired losses would allow
 THRIFT = 0.7  # of `far_cost_ratio`: the guard plays that many times more rarely
+FEW_CHANGES = 2.0  # restarts that the guard is not told of
 
 
 class State(NamedTuple):
@@ -65,7 +66,8 @@ def _choose_or_hold(state: State, holding: Holding | None, limit: StepLimit | No
 @kernel
 def _choose(state: State, slot: int, x: Array) -> None:
     search, region, play = state.search, state.coordinates.region, state.plays[slot]
-    if takes_turn(state.guard, region, slot, THRIFT * searching.far_cost_ratio(search), play):
+    changes = max(search.changes[0].restarts - FEW_CHANGES, 0.0)
+    if takes_turn(state.guard, region, slot, THRIFT * searching.far_cost_ratio(search), changes, play):
         state.kinds[slot] = GUARDS
     else:
         state.kinds[slot] = LEAP if searching.ask(search, region, state.costs, play) else DRAWN

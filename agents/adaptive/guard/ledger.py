@@ -22,6 +22,7 @@ from .proved import Proved, new_proved, proved_regret
 LEAST_CHANCE, RAMP = 0.001, 1e7  # γ and G: in round t the chance is at least γ·min(1, √(t/G))
 ALLOWANCE = 2.0
 MOST_THRIFT = 1000.0
+FORCED, MOST_FORCED = 3.0, 0.5  # after S changes the chance is at least FORCED·√(S/t), as in switching bandits
 LEVEL_RATE = 0.05
 
 
@@ -61,23 +62,28 @@ def with_slots(guard: Guard, slots: int) -> Guard:
 
 
 @kernel
-def chance(account: Account, thrift: float) -> float:
+def chance(account: Account, thrift: float, changes: float) -> float:
     """p. It is 1 before the credit is used up, and no one round can then overdraw it."""
     root, largest, thrift = math.sqrt(account.squares), account.largest, min(max(thrift, 1.0), MOST_THRIFT)
     stake, credit = 1.0, thrift * account.credit
     if largest > 0.0:
         stake, credit = account.caution * root / thrift + largest, ALLOWANCE * root + credit * largest - account.debt
     least = LEAST_CHANCE * min(math.sqrt(account.rounds / RAMP), 1.0)
-    return float(max(stake / credit, least)) if credit > stake else 1.0
+    forced = min(FORCED * math.sqrt(changes / account.rounds), MOST_FORCED) / thrift
+    return float(max(stake / credit, least, forced)) if credit > stake else 1.0
 
 
 @kernel
-def takes_turn(guard: Guard, region: Region, slot: int, thrift: float, play: Array) -> bool:
-    """Toss, and write the proved learner's play if it wins. A `thrift` above 1 says that its plays would be dear."""
+def takes_turn(guard: Guard, region: Region, slot: int, thrift: float, changes: float, play: Array) -> bool:
+    """Toss, and write the proved learner's play if it wins.
+
+    A `thrift` above 1 says that its plays would be dear. `changes` counts the times that the losses are known to have
+    changed: a learner that has just started again may settle on a wrong point, which only a distant play can show.
+    """
     account, stream = guard.account[0], guard.readings.stream
     if account.turn > 0.0 and guard.readings.scale[0].count >= FIRST and account.plays >= account.grace:
         account.rounds += 1.0
-        p = chance(account, thrift)
+        p = chance(account, thrift, changes)
         account.weights += 1.0 / p
         if account.turn == 1.0 or account.plays % account.turn == 0.0:
             account.tossed = p if uniform(stream) < p else 0.0

@@ -26,7 +26,7 @@ def guarding(inner: Calls) -> Calls:
 
     @inner.kernel
     def ask(state: GuardedState, slot: int, x: Array) -> None:
-        if takes_turn(state.guard, state.coordinates.region, slot, 1.0, state.play):
+        if takes_turn(state.guard, state.coordinates.region, slot, 1.0, 0.0, state.play):
             embed(x, state.coordinates, state.play)
         else:
             inner_ask(state.inner, slot, x)
