@@ -16,12 +16,13 @@ from bco_gym.numerics.records import Record
 LEAST_RANK = 10  # below this a programme costs little
 KEPT = 4  # draws; one alone would vanish into the running mean of the plays
 MOST_LEVERAGE = 0.5  # what the answers since the last draw may add up to, before it is out of date
+FREE_PIVOTS, PLAYS_A_PIVOT = 4.0, 3.0  # a draw lasts at most 3 plays for each pivot that it took beyond 4
 
 
 class Turns(Record):
     drawn: float  # since it last started again
     turn: float
-    left: float  # plays before the next draw: one for each pivot that the last one took
+    left: float  # plays before the next draw
     leverage: float
     answered: float  # 1 if an answer has come since the last play, so that trials in parallel stay distinct
 
@@ -53,7 +54,7 @@ def keep_draw(recent: RecentDraws, play: Array, pivots: float) -> None:
     turns = recent.turns[0]
     if len(recent.plays):
         copy(recent.plays[int(turns.drawn) % KEPT], play)
-        turns.drawn, turns.left, turns.leverage = turns.drawn + 1.0, pivots, 0.0
+        turns.drawn, turns.left, turns.leverage = turns.drawn + 1.0, PLAYS_A_PIVOT * (pivots - FREE_PIVOTS), 0.0
 
 
 @kernel
