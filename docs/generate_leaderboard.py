@@ -13,7 +13,7 @@ STATIONARY = [env for env in bco_gym.suite("standard").envs if CATALOGUE[env].st
 LEADERS = 3  # on each score, for the README's table
 FAMILIAR = ["auto", "spsa", "ppo", "cma-es-tuned", "saha-tewari", "center"]  # in that table wherever they stand
 PICTURED = ["auto", "anneal", "fkm", "saha-tewari", "center"]  # each must have runs on both
-SLOW, FEW_SEEDS = "ngopt", ("ill-conditioned", "coco")  # the tracks on which it lacks some
+SLOW, FEW_SEEDS = "ngopt", ("ill-conditioned", "coco", "constrained", "constrained-finite")  # the tracks on which it lacks some
 EASY, HARD = "BCO-Quadratic-v0", "BCO-Lure-v0"
 INTRODUCTION = """\
 <!-- Written by docs/generate_leaderboard.py. Edit that, and run it again. -->
@@ -62,9 +62,9 @@ def page(results):
         "Against adversaries": [*tables("adversarial"), heatmap("adversarial"), *tables("adversarial-finite")],
         "On ill-conditioned losses": [*tables("ill-conditioned", source=complete), heatmap("ill-conditioned")],
         "On COCO's functions": tables("coco", source=complete),
-        "Under constraints": tables("constrained", "constrained-finite"),
+        "Under constraints": tables("constrained", "constrained-finite", source=complete),
         "Beside NGOpt": [
-            "NGOpt is slow, so on those two suites it has played only the first seeds.\n",
+            "NGOpt is slow, so on the last three suites it has played only the first seeds.\n",
             beside_slow.render("markdown", table="overview"),
         ],
         "On the stationary environments": [

@@ -21,7 +21,6 @@ from ..storing.reference import Probes
 # On these suites the first is `ngopt` by default, and the next four are `scrible`. `ogd` is no bandit learner.
 UNRANKED = ("nevergrad", "pooled", "clipped", "lagrangian", "batched", "sb3-policy", "ogd")
 SHIPPED_SUITES = ("standard", "adversarial", "ill-conditioned", "coco", "constrained")
-# These play the constrained suite alone.
 LAGRANGIANS = tuple(
     f"lagrangian(agent='{name}')"
     for name in ("adabco-lipschitz-centered", "anneal", "cma-es", "exp3", "fkm", "saha-tewari", "scrible")
@@ -33,10 +32,9 @@ CONSTANTS = ("horizon", "linear", "bound", "lipschitz", "smoothness", "strong_co
 
 
 def entrants(suite: str) -> list[str]:
-    """The built-in agents that need no argument or, under constraints, those that heed them."""
-    if suite == "constrained":
-        return ["auto", "center", *LAGRANGIANS]
-    return [name for name, entry in registry().items() if is_builtin(entry) and name not in UNRANKED]
+    """The built-in agents that need no argument and, under constraints, some that are wrapped to heed them."""
+    plain = [name for name, entry in registry().items() if is_builtin(entry) and name not in UNRANKED]
+    return [*plain, *LAGRANGIANS] if suite == "constrained" else plain
 
 
 def update(agents: list[str], *, out: Path, jobs: int | None, suite: str | Suite = "standard") -> list[str]:
@@ -95,7 +93,7 @@ def stale_agents(names: Iterable[str] | None = None, *, jobs: int | None = None)
     for agent in records.agents:
         played = {(run.env, run.seed) for run in records.runs if run.agent == agent.key}
         begun = {(tracks[env], seed) for env, seed in played}
-        if agent.name not in LAGRANGIANS:
+        if agent.name in entrants("standard"):
             begun |= {(None, each.seed) for each in records.instances}
         owed = (each for each in records.instances if (tracks[each.env], each.seed) in begun)
         missing = sum(each not in played for each in owed)

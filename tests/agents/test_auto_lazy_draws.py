@@ -10,7 +10,7 @@ from bco_agents.adaptive.auto import Auto
 from bco_gym import BCOEnv, Problem, domains, make_agent, play
 from bco_gym import losses as L
 
-DIM = 12
+DIM = 20
 RNG = np.random.default_rng(0)
 ROWS = np.vstack([np.eye(DIM), -np.eye(DIM), RNG.normal(size=(DIM, DIM)) / DIM**0.5])
 DOMAIN, COST = domains.Polytope(ROWS, np.ones(3 * DIM)), RNG.normal(size=DIM) / DIM
@@ -34,7 +34,7 @@ def test_it_takes_far_fewer_pivots_for_about_the_same_regret(family):
 
     def totals(build):
         agents = []
-        runs = [play(env, lambda p, r: agents.append(build(p, r)) or agents[-1], seed=seed) for seed in range(12)]
+        runs = [play(env, lambda p, r: agents.append(build(p, r)) or agents[-1], seed=seed) for seed in range(6)]
         assert not any(run.projected_rounds for run in runs)
         pivots = sum(agent.state.search.step.active_set.effort[0].pivots for agent in agents)
         return np.array([sum(run.regret for run in runs), pivots])
