@@ -1,4 +1,4 @@
-"""The measurements on docs/auto.md: python benchmarks/auto.py ablation | faint | unbounded | unseen"""
+"""The measurements on docs/auto.md: python benchmarks/auto.py ablation | faint | lazy | unbounded | unseen"""
 
 import dataclasses
 import math
@@ -90,6 +90,25 @@ def unbounded(seeds: int = 10):
     for name, agent in (("Declared", "auto"), ("Not declared", without_bound)):
         figures = np.clip([figure(env, agent, chosen) for env in envs], 0, None)
         print(f"{name}: {figures.mean():.2f}; worst id {figures.max():.2f} ({envs[figures.argmax()]})")
+
+
+def always_drawing(problem, rng):
+    agent = Auto(problem, rng)
+    search = agent.state.search
+    recent = search.recent._replace(plays=search.recent.plays[:0].copy())
+    agent.state = agent.state._replace(search=search._replace(recent=recent))
+    return agent
+
+
+@app.command()
+def lazy(problems: int = 100, first: int = 1000):
+    """What playing recent draws again adds to the dynamic regret, on random polytopes."""
+    logarithms = []
+    for seed in range(first, first + problems):
+        env = random_problem(seed, dims=(10, 14, 20, 30), horizons=(1000, 5000), shapes=["polytope"])
+        regrets = [figure(env, agent, range(3), "dynamic_regret") for agent in ("auto", always_drawing)]
+        logarithms.append(math.log(abs(regrets[0] / regrets[1])))
+    print(f"Geometric mean ratio {math.exp(np.mean(logarithms)):.3f} ± {np.std(logarithms) / problems**0.5:.3f}")
 
 
 @app.command()

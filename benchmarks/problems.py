@@ -24,12 +24,11 @@ def random_domain(shape, dim, rng):
     return domains.Polytope(rows / sides @ turn.T, rng.uniform(0.6, 1.4, 3 * dim))
 
 
-def random_problem(seed, dims=(2, 3, 5, 5, 8, 12, 20, 50), horizons=(1_000, 10_000, 10_000)):
+def random_problem(seed, dims=(2, 3, 5, 5, 8, 12, 20, 50), horizons=(1_000, 10_000, 10_000), shapes=SHAPES):
     """An environment whose name says what was drawn."""
     rng = np.random.default_rng(seed)
-    shape, family, course = (str(rng.choice(options)) for options in (SHAPES, FAMILIES, COURSES))
+    shape, family, course = (str(rng.choice(options)) for options in (shapes, FAMILIES, COURSES))
     dim, horizon = int(rng.choice(dims)), int(rng.choice(horizons))
-    dim = min(dim, 12) if shape == "polytope" else dim
     domain = random_domain(shape, dim, rng)
     # In the coordinates w, with x = center + out·w, the domain reaches about one unit from its centre.
     into = np.linalg.pinv(domain.rounding)

@@ -1,9 +1,9 @@
-"""Losses as deviations from a level, in a unit taken from the first few, and what is done about wild ones.
+"""Losses as deviations from a level, in a unit taken from the first few, and what is done about outliers.
 
 Deviations are rounded at random to a grid. That adds no bias, and hides the losses' own rounding error, so play is the
 same to the last bit when they are scaled or shifted, until the grid is as fine as that error.
 
-This is the only place that reads the problem's `bound`: a deviation within it is never wild.
+This is the only place that reads the problem's `bound`: a deviation within it is never an outlier.
 """
 
 import math
@@ -24,17 +24,17 @@ WIDEST = 2.1  # no deviation exceeds this multiple of a bound on the losses, its
 GRID, MOST_STEPS = 64.0, 2.0**20  # steps in a typical residual, and in the largest deviation
 LARGEST, SMALLEST = 1e60, 1e-12  # units, so that products of deviations stay finite and above zero
 TYPICAL_RATE = 0.007
-WILD, WILD_GROWTH = 5.0, 0.3  # the t-th residual is wild beyond WILD + WILD_GROWTH·√t typical ones,
-TAMED = 3.0  # and then counts as this many
-HEAVY_TAIL = 0.005  # with this share of readings wild, a bad residual counts at most
+OUTLIER, OUTLIER_GROWTH = 5.0, 0.3  # the t-th residual is an outlier beyond OUTLIER + OUTLIER_GROWTH·√t typical ones,
+CLIPPED = 3.0  # and then counts as this many
+HEAVY_TAIL = 0.005  # with this share of outliers, a bad residual counts at most
 TRIM = 0.2, 40.0, 0.01  # 0.2 + 40/t + 0.01√t typical good ones, which such a tail leaves alone
-FLUKE = 1e-4  # a streak of wild readings that is less likely than this shows that the level or the scale has changed
+FLUKE = 1e-4  # a streak of outliers that is less likely than this shows that the level or the scale has changed
 AGREEING = 0.2  # it is the level, if they differ by less than this share of their deviation
-CALM, EARLY = 0.003, 40  # if early losses keep within this share of a typical residual, the first ones were wild
+CALM, EARLY = 0.003, 40  # if early losses keep within this share of a typical residual, the first ones were outliers
 
 
 class Scale(Record):
-    bound: float  # a deviation up to this size, in the losses' own units, is never wild
+    bound: float  # a deviation up to this size, in the losses' own units, is never an outlier
     count: float
     level: float  # these three are in the losses' own units; the unit is 0 until two losses have differed
     unit: float
@@ -42,7 +42,7 @@ class Scale(Record):
     improvement: float  # how far the level has fallen
     typical: float = 1.0  # running means of the residuals' size,
     typical_good: float = 1.0  # and of the negative ones'
-    wild: float  # how many readings have been,
+    outliers: float  # how many there have been,
     streak: float  # and how many in a row, with their sign
     calm: float
 
@@ -60,13 +60,13 @@ def new_readings(problem: Problem, rng: np.random.Generator) -> Readings:
 
 @kernel
 def begin_again(scale: Scale) -> None:
-    scale.count = scale.unit = scale.improvement = scale.wild = scale.streak = scale.calm = 0.0
+    scale.count = scale.unit = scale.improvement = scale.outliers = scale.streak = scale.calm = 0.0
     scale.typical = scale.typical_good = 1.0
 
 
 @large_kernel
 def take_first(readings: Readings, loss: float) -> None:
-    """Keep one of the first readings. The last of them sets the level and the unit, whichever one is wild."""
+    """Keep one of the first readings. The last of them sets the level and the unit, even if one is an outlier."""
     first, scale = readings.first, readings.scale[0]
     first[int(scale.count)] = scale.last = loss
     scale.count += 1.0
@@ -115,25 +115,25 @@ def raise_level(scale: Scale, units: float) -> None:
 
 
 @kernel
-def may_doubt(scale: Scale) -> bool:
-    """At most t^(3/4) of t readings are doubted, so no adversary can hide a constant share of its losses among them."""
-    return scale.wild**4 <= scale.count**3
+def may_clip(scale: Scale) -> bool:
+    """At most t^(3/4) of t readings are clipped, so no adversary can hide a constant share of its losses among them."""
+    return scale.outliers**4 <= scale.count**3
 
 
 @kernel
-def believe(scale: Scale, loss: float, residual: float, plausible: float) -> float:
-    """The residual, or a mild one of its sign if it is wild beside both the typical size and `plausible`."""
+def clip_outlier(scale: Scale, loss: float, residual: float, plausible: float) -> float:
+    """The residual, or a mild one of its sign if it is an outlier beside both the typical size and `plausible`."""
     scale.count += 1.0
     streak, scale.streak = scale.streak, 0.0
-    limit = (WILD + WILD_GROWTH * math.sqrt(scale.count)) * max(scale.typical, plausible)
+    limit = (OUTLIER + OUTLIER_GROWTH * math.sqrt(scale.count)) * max(scale.typical, plausible)
     if (abs(residual) - limit) * scale.unit > scale.bound:
-        scale.wild += 1.0
-        if may_doubt(scale):
+        scale.outliers += 1.0
+        if may_clip(scale):
             scale.streak = math.copysign(1.0, residual) + (streak if streak * residual > 0.0 else 0.0)
-            residual = math.copysign(TAMED * scale.typical, residual)
-    if loss != scale.last and scale.unit > 0.0:  # among repeats, as of "no click", any other would seem wild
+            residual = math.copysign(CLIPPED * scale.typical, residual)
+    if loss != scale.last and scale.unit > 0.0:  # among repeats, as of "no click", any other would seem an outlier
         rate = max(TYPICAL_RATE, 1.0 / scale.count)
-        scale.typical += rate * (min(abs(residual), WILD * scale.typical) - scale.typical)
+        scale.typical += rate * (min(abs(residual), OUTLIER * scale.typical) - scale.typical)
         scale.typical = max(scale.typical, SMALLEST)
     scale.last = loss
     return residual
@@ -143,7 +143,7 @@ def believe(scale: Scale, loss: float, residual: float, plausible: float) -> flo
 def trimmed(scale: Scale, residual: float, plausible: float) -> float:
     """Under a heavy tail, bad residuals say less than good ones."""
     t = scale.count
-    if scale.wild > HEAVY_TAIL * t and may_doubt(scale):
+    if scale.outliers > HEAVY_TAIL * t and may_clip(scale):
         residual = min(residual, (TRIM[0] + TRIM[1] / t + TRIM[2] * math.sqrt(t)) * scale.typical_good + plausible)
     if residual < 0.0:
         scale.typical_good += max(3.0 * TYPICAL_RATE, 2.0 / t) * (-residual - scale.typical_good)
@@ -152,16 +152,16 @@ def trimmed(scale: Scale, residual: float, plausible: float) -> float:
 
 @kernel
 def has_shifted(scale: Scale, before: float) -> bool:
-    """After `believe`: whether the last loss and the one `before` it end a streak at a new level."""
-    if abs(scale.streak) < 2.0 or (scale.wild / scale.count) ** abs(scale.streak) >= FLUKE:
+    """After `clip_outlier`: whether the last loss and the one `before` it end a streak at a new level."""
+    if abs(scale.streak) < 2.0 or (scale.outliers / scale.count) ** abs(scale.streak) >= FLUKE:
         return False
     scale.typical *= 1.5
     return abs(scale.last - before) < AGREEING * abs(scale.last - scale.level)
 
 
 @kernel
-def began_wildly(scale: Scale, loss: float) -> bool:
-    """Whether most of the first readings turn out to have been wild, as from a cold cache."""
+def began_with_outliers(scale: Scale, loss: float) -> bool:
+    """Whether most of the first readings turn out to have been outliers, as from a cold cache."""
     if scale.count >= EARLY or scale.bound:
         return False
     scale.calm = scale.calm + 1.0 if 0.0 < abs(loss - scale.last) < CALM * scale.typical * scale.unit else 0.0
@@ -175,6 +175,6 @@ def is_stuck(scale: Scale, loss: float) -> bool:
 
 
 @kernel
-def is_wild_first(scale: Scale, loss: float) -> bool:
-    """Even tamed, such a reading would mislead the first fit."""
-    return abs(loss - scale.level) > 4.0 * WILD * scale.unit + scale.bound
+def is_first_outlier(scale: Scale, loss: float) -> bool:
+    """Even clipped, such a reading would mislead the first fit."""
+    return abs(loss - scale.level) > 4.0 * OUTLIER * scale.unit + scale.bound

@@ -8,7 +8,7 @@ import pytest
 from driving import InPython, drive
 
 from bco_agents.adaptive.coordinates import embed, locate, new_coordinates
-from bco_agents.adaptive.guard import proved
+from bco_agents.adaptive.guard import fallback
 from bco_agents.adaptive.guard.wrapper import Guarded
 from bco_gym import CompiledAgent, Problem, domains, interpreted, make_agent, play, suite
 from bco_gym.compiled_agent import Kernels
@@ -77,11 +77,14 @@ def test_the_debt_keeps_to_its_limit(domain):
 @pytest.mark.parametrize("domain", DOMAINS, ids=repr)
 def test_the_estimates_are_unbiased_and_the_radius_holds(domain):
     rng, coordinates, x = np.random.default_rng(0), new_coordinates(domain), np.zeros(domain.dim)
-    learner, cost = proved.new_proved(domain, coordinates, coordinates.region.center, 1.0), rng.normal(size=domain.dim)
+    learner, cost = (
+        fallback.new_fallback(domain, coordinates, coordinates.region.center, 1.0),
+        rng.normal(size=domain.dim),
+    )
     stream, play, estimates = new_stream(rng), coordinates.region.center.copy(), []
     with interpreted():
         for _ in range(2000):
-            proved.ask(learner, coordinates.region, stream, 0, 0.5, 1.0, play)
+            fallback.ask(learner, coordinates.region, stream, 0, 0.5, 1.0, play)
             embed(x, coordinates, play)
             estimates.append(0.5 * cost @ (x - domain.center) * learner.estimates[0])
     corners = np.array([domain.minimize_linear(direction) for direction in rng.normal(size=(30, domain.dim))])
@@ -89,7 +92,7 @@ def test_the_estimates_are_unbiased_and_the_radius_holds(domain):
         expected = (learner.corners - domain.center) @ cost
         points = np.linalg.lstsq(np.c_[learner.corners, np.ones(len(expected))].T, np.c_[corners, np.ones(30)].T)[0].T
     else:
-        shrink = 1 / (1 + proved.SPREAD * math.sqrt(domain.rank))
+        shrink = 1 / (1 + fallback.SPREAD * math.sqrt(domain.rank))
         expected = shrink * (domain.axes @ cost if coordinates.axes.size else cost - cost.mean())
         points = np.array([locate(domain, coordinates, corner) - coordinates.region.center for corner in corners])
         for direction in rng.normal(size=(30, domain.rank)):
@@ -99,7 +102,7 @@ def test_the_estimates_are_unbiased_and_the_radius_holds(domain):
             assert domain.contains(x)
     errors = np.std(estimates, axis=0) / math.sqrt(len(estimates))
     assert (np.abs(np.mean(estimates, axis=0) - expected) <= 4 * errors).all()
-    assert np.linalg.norm(points, axis=1).max() <= proved.norm_bound(domain, coordinates, learner) + 1e-9
+    assert np.linalg.norm(points, axis=1).max() <= fallback.norm_bound(domain, coordinates, learner) + 1e-9
 
 
 def test_the_bound_is_the_manuals():

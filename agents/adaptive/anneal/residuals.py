@@ -61,7 +61,7 @@ def surprise(residuals: Residuals, loss: float, seen: float, age: float) -> floa
     for k in range(levels.size):
         best = k if errors[k] < errors[best] * (1.0 - 1e-6) else best
     expected, variance = levels[best], residuals.variance[0]
-    # One wild loss must not deafen the learner. The limit grows with age, so that the bias vanishes.
+    # One outlier must not deafen the learner. The limit grows with age, so that the bias vanishes.
     limit = (4.0 + math.sqrt(age)) * max(math.sqrt(variance), residuals.last_size[0]) if variance else math.inf
     residual = min(max(loss - expected, -limit), limit)
     residuals.last_size[0] = abs(residual)

@@ -15,7 +15,7 @@ from bco_gym.numerics.history import new_history
 from bco_gym.numerics.states import copied, with_rows
 
 from ..coordinates import embed, extent, filling_axes, locate, new_coordinates
-from ..guard.ledger import MOST_THRIFT, guarantee, new_guard, with_slots
+from ..guard.account import MOST_COST_RATIO, guarantee, new_guard, with_slots
 from ..readings import FAILED
 from . import migrations, rounds, saving
 from .costs import new_costs
@@ -82,7 +82,7 @@ def _new_state(
     first_guess = domain.project(domain.center) if start is None else start
     costs, holding = new_costs(problem, home, axes, first), new_holding(problem, home.size)
     parts = costs, holding, new_step_limit(domain, max_step, home, first_guess)
-    # The proved learner would break limits and pay for its moves, and its theorem covers none of these.
+    # The fallback learner would break limits and pay for its moves, and its theorem covers none of these.
     terms = {"caution": CAUTION, "credit": CREDIT, "grace": GRACE, "turn": without != "guard" and not any(parts)}
     guard = new_guard(problem, rng, coordinates, home, reach, **terms)
     lag = new_lag(problem, home.size, min(radius, reach))
@@ -94,7 +94,7 @@ class Auto(CompiledAgent):
     """The default learner: fast on ordinary data, with regret of order T^(3/4) on all bounded convex losses.
 
     It needs only the domain, learns how the settings interact, plays only feasible points, and plays alike if the
-    losses are scaled or shifted. Unless `problem.bound` says that large losses are real, it doubts wild ones. Any
+    losses are scaled or shifted. Unless `problem.bound` says that large losses are real, it clips outliers. Any
     number of trials may be open, by `ask` and `tell`. Under `problem.delay`, `observe` takes the loss of that many acts
     before, and ignores the first ones. With no delay or horizon declared, it looks for a constant lag of up to 40 acts.
 
@@ -189,7 +189,7 @@ class Auto(CompiledAgent):
         rounds.include(state, play, loss)
 
     def theorem(self) -> float | None:
-        return guarantee(self.problem, self.state.coordinates, self.state.guard, MOST_THRIFT)
+        return guarantee(self.problem, self.state.coordinates, self.state.guard, MOST_COST_RATIO)
 
     def state_dict(self) -> dict[str, Any]:
         """All that it has learnt, and its trials in flight, as versioned data that `json.dumps` takes."""

@@ -104,8 +104,8 @@ def learn_costs(costs: Costs, play: Array, readings: Array) -> None:
             cost.first = readings[i]
         residual, share = readings[i] - cost.first - dot(fit, design.features), noise_share(design, 1.0)
         error = math.sqrt(cost.variance / share) + 1e-300
-        moved, wild = _has_moved(cost, residual / error), residual**2 > LOUDEST * error**2 and cost.memory > FIRST
-        if wild and not moved:
+        moved, outlier = _has_moved(cost, residual / error), residual**2 > LOUDEST * error**2 and cost.memory > FIRST
+        if outlier and not moved:
             residual = math.copysign(math.sqrt(LOUDEST) * error, residual)
         square, rate = share * residual**2, 1.0 / min(max(cost.memory - 1.0, 1.0), 4.0 + NOISE_MEMORY * cost.memory)
         cost.variance += rate * (square - cost.variance)

@@ -19,18 +19,18 @@ LEAPS = 12.0  # the n-th failure calls for a leap with chance LEAPS/n
 LEAP = 0.7  # the longest leap, as a share of the domain's reach
 
 
-class Tally(Record):
+class FailureCount(Record):
     failures: float
     leap_due: float
 
 
 class Failures(NamedTuple):
-    tally: Sequence[Tally]
+    tally: Sequence[FailureCount]
     side: Array  # the sum of the directions in which plays have failed
 
 
 def new_failures(size: int) -> Failures:
-    return Failures(Tally.new(), np.zeros(size))
+    return Failures(FailureCount.new(), np.zeros(size))
 
 
 @kernel

@@ -3,7 +3,7 @@
 A live system that declares no delay may have its answers late by mistake, which would leave nothing to learn from. So
 at first the changes in the losses are regressed on the changes in the plays, at each lag. A lag's *evidence* is the
 log-likelihood of its predictions, less that of predicting no change. The density has heavy tails and follows the size
-of recent changes, so no wild reading or distant play can add much.
+of recent changes, so no outlier or distant play can add much.
 """
 
 import math
@@ -22,20 +22,20 @@ from bco_gym.numerics.records import Record
 from .least_squares import Design, absorb, new_design, noise_share
 
 LOST = -math.inf  # stands for a loss that was not measured
-MOST_LAG, LISTENING = 40, 2000  # the longest lag that it looks for, and in how many of the first acts
+MOST_LAG, LOOKING = 40, 2000  # the longest lag that it looks for, and in how many of the first acts
 HELD = 72  # acts, whose answers the search hears again when a lag is found
 CLEARER, SETTLED = 9.0, 25.0  # the lead in evidence at which it adopts a lag, and at which it stops looking
 SCEPTICISM = 0.025  # added to the first with each act, since a real lag shows while the plays are still wide
 PRIOR = 4.0  # what the slope, and the curvature, may add to the loss across the usual plays, over the noise
 SIZE_RATE = 0.1  # of the geometric mean of the changes
 NEAR, POWER = 2.0, 1.5  # the density of a miss is (1 + (miss/(NEAR × that mean))²)^−POWER: Student's t
-WILD_CHANGE, ABSURD = 5.0, 300.0  # times that mean: the most that a change counts for, and one that is ignored
+LARGEST_CHANGE, ABSURD = 5.0, 300.0  # times that mean: the most that a change counts for, and one that is ignored
 
 
 class Timing(Record):
     acts: float
     delay: float
-    listening: float  # until this many acts
+    looks_until: float  # this many acts
     noted: float  # the changes of play that the regressions have had
     change: float  # the geometric mean of the losses' recent changes
 
@@ -55,12 +55,12 @@ class Lag(NamedTuple):
 def new_lag(problem: Problem, size: int, width: float) -> Lag:
     """For plays about `width` from the start. A problem with a horizon comes from a harness, which states any delay."""
     slots = most_in_flight(problem) if problem.longest_delay else HELD
-    listens = problem.horizon is None and not (problem.longest_delay or problem.reactive or problem.constraints)
-    listens &= problem.memory == 1 and not problem.switching_cost
-    timing = Timing.new(delay=slots - 1 if problem.longest_delay else 0, listening=LISTENING * listens)
-    rows, columns = slots * listens, (size + 1) * listens
+    looks = problem.horizon is None and not (problem.longest_delay or problem.reactive or problem.constraints)
+    looks &= problem.memory == 1 and not problem.switching_cost
+    timing = Timing.new(delay=slots - 1 if problem.longest_delay else 0, looks_until=LOOKING * looks)
+    rows, columns = slots * looks, (size + 1) * looks
     prior = PRIOR * np.diag(np.append(np.full(size, 1 / width), 2 / width**2)[:columns])
-    lags = (MOST_LAG + 1) * listens
+    lags = (MOST_LAG + 1) * looks
     regressions = *np.zeros((2, rows, columns)), np.zeros((lags, columns)), *np.zeros((2, lags))
     return Lag(timing, np.zeros(slots), new_design(prior), np.zeros(columns), *regressions)
 
@@ -71,8 +71,8 @@ def slot_of(lag: Lag, acts_ago: float) -> int:
 
 
 @kernel
-def is_listening(lag: Lag) -> bool:
-    return lag.timing[0].acts < lag.timing[0].listening
+def is_looking(lag: Lag) -> bool:
+    return lag.timing[0].acts < lag.timing[0].looks_until
 
 
 @large_kernel
@@ -98,7 +98,7 @@ def finds_delay(lag: Lag, unit: float) -> bool:
     known, supposed = math.isfinite(now) and math.isfinite(before), int(timing.delay)
     timing.change = (timing.change or unit) if unit else 0.0
     known = known and abs(now - before) <= ABSURD * timing.change
-    change = _believed(timing, now - before) if known else 0.0
+    change = _clipped(timing, now - before) if known else 0.0
     near, best, most = NEAR * timing.change, supposed, 0.0
     for ago in range(min(MOST_LAG + 1, int(timing.noted)) if near else 0):
         fit, features = lag.fits[ago], lag.changes[slot_of(lag, ago)]
@@ -110,7 +110,7 @@ def finds_delay(lag: Lag, unit: float) -> bool:
         if ago != supposed and lag.evidence[ago] > most:
             best, most = ago, lag.evidence[ago]
     if lag.evidence[supposed] > most + SETTLED:
-        timing.listening = 0.0
+        timing.looks_until = 0.0
     if most <= max(lag.evidence[supposed], 0.0) + CLEARER + SCEPTICISM * timing.noted:
         return False
     timing.delay = best
@@ -118,10 +118,10 @@ def finds_delay(lag: Lag, unit: float) -> bool:
 
 
 @kernel
-def _believed(timing: Timing, change: float) -> float:
+def _clipped(timing: Timing, change: float) -> float:
     size = timing.change
     if change == 0.0:
         return 0.0
-    ratio = min(abs(change) / size, WILD_CHANGE)
+    ratio = min(abs(change) / size, LARGEST_CHANGE)
     timing.change *= max(ratio, 1e-3) ** SIZE_RATE
     return math.copysign(ratio * size, change)

@@ -37,7 +37,7 @@ class Moments(Record):
     drift: float
 
 
-class Model(NamedTuple):
+class QuadraticModel(NamedTuple):
     moments: Sequence[Moments]
     mean: Array
     coefficients: Array  # g, and then h
@@ -49,12 +49,12 @@ class Model(NamedTuple):
     scratch: Array  # and room for one more vector of coefficients
 
 
-def new_model(mean: Array, axes: Array) -> Model:
+def new_model(mean: Array, axes: Array) -> QuadraticModel:
     """With these axes, one a row. It needs `restart` before use."""
     rank, size = axes.shape
     design, shape = new_design(np.zeros((rank + 1, size + 1))), (padded(np.linalg.pinv(axes).T), padded(axes))
     vectors = np.zeros(rank), np.zeros(size), np.zeros(size + 1)
-    return Model(Moments.new(), mean.copy(), np.zeros(size + 1), design, *shape, *vectors)
+    return QuadraticModel(Moments.new(), mean.copy(), np.zeros(size + 1), design, *shape, *vectors)
 
 
 @kernel
@@ -66,7 +66,7 @@ def square_sum(rows: Array) -> float:
 
 
 @large_kernel
-def restart(model: Model, width: float, memory: float, curved: bool) -> None:
+def restart(model: QuadraticModel, width: float, memory: float, curved: bool) -> None:
     """Forget all but the mean and the shape, and expect plays about `width` from the mean."""
     moments, root, rank, size = model.moments[0], model.design.root, model.whitened.size, model.mean.size
     moments.spread = rank * width * width / square_sum(model.axes)
@@ -80,7 +80,7 @@ def restart(model: Model, width: float, memory: float, curved: bool) -> None:
 
 
 @kernel
-def predict(model: Model, x: Array) -> float:
+def predict(model: QuadraticModel, x: Array) -> float:
     """The loss at x, less the level. The kernels below then work on that play."""
     features, offset = model.design.features, model.design.features[: x.size]
     set_sum(offset, x, -1.0, model.mean)
@@ -91,12 +91,12 @@ def predict(model: Model, x: Array) -> float:
 
 
 @kernel
-def curvature(model: Model) -> float:
+def curvature(model: QuadraticModel) -> float:
     return float(max(model.coefficients[model.mean.size], 0.0))
 
 
 @kernel
-def curvature_variance(model: Model) -> float:
+def curvature_variance(model: QuadraticModel) -> float:
     """For a noise of variance one."""
     result = 1e-300
     for i in range(len(model.design.root)):
@@ -105,7 +105,7 @@ def curvature_variance(model: Model) -> float:
 
 
 @kernel
-def write_coupling(out: Array, model: Model) -> None:
+def write_coupling(out: Array, model: QuadraticModel) -> None:
     """How the fitted coefficients would change if h were known to be one larger."""
     column, inverse = model.design.projected, 1.0 / curvature_variance(model)
     for i in range(column.size):
@@ -114,7 +114,7 @@ def write_coupling(out: Array, model: Model) -> None:
 
 
 @kernel
-def weight(model: Model) -> float:
+def weight(model: QuadraticModel) -> float:
     """1 among the usual plays, and less where a quadratic cannot be trusted."""
     moments = model.moments[0]
     rise = 0.5 * curvature(model) * max(dot(model.whitened, model.whitened) - moments.spread, 0.0)
@@ -122,7 +122,7 @@ def weight(model: Model) -> float:
 
 
 @kernel
-def fit(model: Model, residual: float, weight: float, share: float, forgetting: float) -> None:
+def fit(model: QuadraticModel, residual: float, weight: float, share: float, forgetting: float) -> None:
     """Update g and h, and then divide the evidence for them by `forgetting`. Convex losses have h ≥ 0."""
     absorb(model.design, weight, share, forgetting)
     add_scaled(model.coefficients, residual, model.design.gain)
@@ -132,7 +132,7 @@ def fit(model: Model, residual: float, weight: float, share: float, forgetting: 
 
 
 @kernel
-def move_mean(model: Model, rate: float) -> None:
+def move_mean(model: QuadraticModel, rate: float) -> None:
     """Move the mean this share of the way to the play. g stays the same quadratic's gradient at the mean."""
     moments, root, size = model.moments[0], model.design.root, model.mean.size
     add_scaled(model.mean, rate, model.design.features)
@@ -143,7 +143,7 @@ def move_mean(model: Model, rate: float) -> None:
 
 
 @kernel
-def reshape(model: Model, residual: float, known_curvature: float) -> None:
+def reshape(model: QuadraticModel, residual: float, known_curvature: float) -> None:
     """Stiffen the shape along the play if the loss there was above the model's, and soften it if below."""
     moments = model.moments[0]
     error = math.sqrt(moments.variance * curvature_variance(model))
@@ -167,7 +167,7 @@ def follow_drift(moments: Moments, residual: float) -> None:
 
 
 @kernel
-def move_to(model: Model, x: Array) -> None:
+def move_to(model: QuadraticModel, x: Array) -> None:
     """Centre the model on x, where the level is about to be measured afresh."""
     predict(model, x)
     move_mean(model, 1.0)

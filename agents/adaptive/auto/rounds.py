@@ -9,17 +9,17 @@ from bco_gym.numerics.jit import kernel, large_kernel
 from bco_gym.numerics.linalg import copy
 
 from ..coordinates import Coordinates, embed
-from ..guard.ledger import Guard, enter, takes_turn
+from ..guard.account import Guard, enter, takes_turn
 from ..readings import FAILED, FIRST, begin_again
 from . import search as searching
 from .costs import Costs, learn_costs
 from .holding import NUMBER, Holding, add_reading, begin_hold, note_held, take_means
-from .lag import LOST, Lag, finds_delay, is_listening, note_play, slot_of
+from .lag import LOST, Lag, finds_delay, is_looking, note_play, slot_of
 from .max_step import StepLimit, draw_in, follow
 from .search import DRAWN, GUARDS, INCLUDED, LEAP, Search
 
 WELL_FITTED = 1e-4  # a residuals' variance, as a share of the first losses', that no mispaired losses would allow
-THRIFT = 0.7  # of `far_cost_ratio`: the guard plays that many times more rarely
+COST_SHARE = 0.7  # of `far_cost_ratio`: the guard plays that many times more rarely
 FEW_CHANGES = 2.0  # restarts that the guard is not told of
 
 
@@ -67,7 +67,7 @@ def _choose_or_hold(state: State, holding: Holding | None, limit: StepLimit | No
 def _choose(state: State, slot: int, x: Array) -> None:
     search, region, play = state.search, state.coordinates.region, state.plays[slot]
     changes = max(search.changes[0].restarts - FEW_CHANGES, 0.0)
-    if takes_turn(state.guard, region, slot, THRIFT * searching.far_cost_ratio(search), changes, play):
+    if takes_turn(state.guard, region, slot, COST_SHARE * searching.far_cost_ratio(search), changes, play):
         state.kinds[slot] = GUARDS
     else:
         state.kinds[slot] = LEAP if searching.ask(search, region, state.costs, play) else DRAWN
@@ -149,8 +149,8 @@ def act(state: State, x: Array) -> None:
     state.lag.timing[0].acts += 1.0
     slot = slot_of(state.lag, 0.0)
     _ask(state, slot, x)
-    if is_listening(state.lag):
-        note_play(state.lag, state.plays[slot], state.guard.proved.start)
+    if is_looking(state.lag):
+        note_play(state.lag, state.plays[slot], state.guard.fallback.start)
 
 
 @kernel
@@ -159,8 +159,8 @@ def observe(state: State, loss: float) -> None:
     lag, timing, scale, answers = state.lag, state.lag.timing[0], state.search.readings.scale[0], 1
     lag.losses[slot_of(lag, 0.0)] = loss
     if state.search.model.moments[0].variance < WELL_FITTED:  # a lag could then be found only by mistake
-        timing.listening = 0.0
-    if is_listening(lag) and finds_delay(lag, scale.unit if scale.count >= FIRST else 0.0):
+        timing.looks_until = 0.0
+    if is_looking(lag) and finds_delay(lag, scale.unit if scale.count >= FIRST else 0.0):
         begin_again(scale)
         history.clear(state.history)
         copy(state.search.model.mean, state.search.step.start)

@@ -54,9 +54,9 @@ def _sections(state: State) -> dict[str, Any]:
         "guard": {
             **_numbers(guard.account),
             "readings": _readings(guard.readings),
-            "start": guard.proved.start,
-            "gradient_sum": guard.proved.sums,
-            "gradient_squares": guard.proved.squares[0, ...],
+            "start": guard.fallback.start,
+            "gradient_sum": guard.fallback.sums,
+            "gradient_squares": guard.fallback.squares[0, ...],
         },
         "late_answers": {
             **_numbers(lag.timing),
@@ -70,7 +70,7 @@ def _sections(state: State) -> dict[str, Any]:
             "plays": state.plays,
             "kinds": state.kinds,
             "guard_chances": guard.chances,
-            "guard_estimates": guard.proved.estimates,
+            "guard_estimates": guard.fallback.estimates,
         },
     }
 

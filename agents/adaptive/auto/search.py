@@ -22,7 +22,7 @@ from .failures import FAILURE_RISE, PENALTY, Failures, forget_failures, new_fail
 from .forgetting import RISE, Changes, forget, has_changed, least_memory, measure_noise, tempered, watch_rise
 from .lazy import LEAST_RANK, RecentDraws, forget_draws, keep_draw, new_recent_draws, note_answer, plays_again
 from .least_squares import noise_share
-from .model import Model
+from .model import QuadraticModel
 from .step import TRUST, Step, draw_model, minimise, new_step, write_trusted
 
 DRAWN, GUARDS, LEAP, INCLUDED = 0.0, 1.0, 2.0, 3.0  # whose a play is
@@ -46,7 +46,7 @@ class Options(Record):
 class Search(NamedTuple):
     options: Sequence[Options]
     readings: Readings
-    model: Model
+    model: QuadraticModel
     step: Step
     changes: Sequence[Changes]
     failures: Failures
@@ -73,7 +73,7 @@ def new_search(
 
 @kernel
 def is_fitted(search: Search) -> bool:
-    """Nothing is fitted until a wild reading can be told from the first few, and two losses have differed."""
+    """Nothing is fitted until an outlier can be told from the first few, and two losses have differed."""
     scale = search.readings.scale[0]
     return scale.count >= FIRST and scale.unit > 0.0
 
@@ -148,7 +148,7 @@ def far_cost_ratio(search: Search) -> float:
 @kernel
 def tell(search: Search, play: Array, loss: float, kind: float) -> None:
     """Learn from a loss. That a distant play failed says nothing of the usual ones."""
-    if R.began_wildly(search.readings.scale[0], loss):
+    if R.began_with_outliers(search.readings.scale[0], loss):
         R.begin_again(search.readings.scale[0])
     if not is_fitted(search):
         _begin(search, play, loss)
@@ -178,7 +178,7 @@ def _begin(search: Search, play: Array, loss: float) -> None:
         search.changes[0].restarts = 0.0
         _restart(search, options.widening * options.width, 1.0)
         for i in range(FIRST):
-            if not R.is_wild_first(scale, readings.first[i]):
+            if not R.is_first_outlier(scale, readings.first[i]):
                 _learn(search, search.first_plays[i], readings.first[i], DRAWN)
 
 
@@ -221,7 +221,7 @@ def _learn(search: Search, play: Array, loss: float, kind: float) -> None:
     else:
         before, deviation = scale.last, R.deviation(search.readings, loss)
         plausible = shrink * max(abs(predicted), PLAUSIBLE * scale.improvement)
-        residual = R.believe(scale, loss, shrink * (deviation - predicted), plausible)
+        residual = R.clip_outlier(scale, loss, shrink * (deviation - predicted), plausible)
         if R.has_shifted(scale, before):
             changes.rise += RISE * (deviation > 0.0) * options.watchful * 2.0
             _move_to(search, play, loss, deviation)

@@ -27,7 +27,7 @@ from bco_gym.numerics.sampling import Stream, sample_normal
 
 from ..coordinates import FAR
 from .costs import Costs, add_queues, adjust_multiplier, allows, write_penalised
-from .model import Model, curvature, curvature_variance, write_coupling
+from .model import QuadraticModel, curvature, curvature_variance, write_coupling
 
 OPTIMISM = 0.95  # standard errors taken off h: too large an h narrows the plays, and then is never corrected
 SIGNIFICANCE = 0.6  # a gradient is significant when its square exceeds its variance by this share, over √d
@@ -77,7 +77,7 @@ def gram_product(out: Array, rows: Array, x: Array, image: Array) -> None:
 
 
 @kernel
-def draw_model(step: Step, model: Model, stream: Stream, exploration: float) -> None:
+def draw_model(step: Step, model: QuadraticModel, stream: Stream, exploration: float) -> None:
     """Draw `gradient` from the posterior, with `exploration` times its error, and set the stiffness to go with it."""
     numbers, size, coupling = step.numbers[0], model.mean.size, model.scratch
     gradient, error, noise = step.gradient[:size], step.error[:size], math.sqrt(model.moments[0].variance)
@@ -109,7 +109,7 @@ def draw_model(step: Step, model: Model, stream: Stream, exploration: float) -> 
 
 
 @kernel
-def minimise(step: Step, model: Model, region: Region, costs: Costs | None) -> None:
+def minimise(step: Step, model: QuadraticModel, region: Region, costs: Costs | None) -> None:
     """Move `solution` to the drawn model's minimiser or, if that is not feasible, towards the best point that is."""
     numbers, newton, gradient = step.numbers[0], step.scratch[0], step.gradient[: model.mean.size]
     if costs is not None:  # noqa: SIM102  # numba drops a branch for None only if that is its whole test
@@ -131,14 +131,14 @@ def minimise(step: Step, model: Model, region: Region, costs: Costs | None) -> N
 
 
 @kernel
-def _is_feasible(x: Array, model: Model, region: Region, costs: Costs | None) -> bool:
+def _is_feasible(x: Array, model: QuadraticModel, region: Region, costs: Costs | None) -> bool:
     if costs is None:
         return inside(region, x)
     return inside(region, x) and allows(costs, x, model.mean)
 
 
 @large_kernel
-def _descend_along_boundary(step: Step, model: Model, region: Region, costs: Costs | None) -> None:
+def _descend_along_boundary(step: Step, model: QuadraticModel, region: Region, costs: Costs | None) -> None:
     """One step of the two-metric projection method, which needs only Euclidean projections.
 
     A projected gradient step finds the face, and is exact if the shape is round. The shape's inverse then stretches
@@ -175,7 +175,7 @@ def _rows(scratch: Array) -> tuple[Array, Array, Array, Array]:
 
 
 @large_kernel
-def _project(out: Array, target: Array, step: Step, model: Model, region: Region, costs: Costs | None) -> None:
+def _project(out: Array, target: Array, step: Step, model: QuadraticModel, region: Region, costs: Costs | None) -> None:
     """Onto the part of the domain that the costs allow, by dual ascent."""
     if costs is None:
         _project_from_last(out, target, step, region)
@@ -198,7 +198,7 @@ def _project_from_last(out: Array, target: Array, step: Step, region: Region) ->
 
 
 @kernel
-def write_trusted(out: Array, step: Step, model: Model, region: Region) -> None:
+def write_trusted(out: Array, step: Step, model: QuadraticModel, region: Region) -> None:
     """The solution, drawn in towards the mean until it is in the trust region. Finite sets have none."""
     set_sum(out, step.solution, -1.0, model.mean)
     multiply(step.whitened[0], model.whitening, out)

@@ -11,7 +11,7 @@ from bco_gym.lookup import AgentLike
 from ...wrappers.inner import Inner
 from ...wrappers.wrapper import Calls, Wrapper
 from ..coordinates import Coordinates, embed, filling_axes, new_coordinates
-from .ledger import Guard, enter, guarantee, new_guard, takes_turn, with_slots
+from .account import Guard, enter, guarantee, new_guard, takes_turn, with_slots
 
 
 class GuardedState(NamedTuple):
@@ -43,7 +43,7 @@ def guarding(inner: Calls) -> Calls:
 class Guarded(Wrapper):
     """Gives any learner a regret of order T^(3/4) on all bounded convex losses, reactive ones included.
 
-    A proved learner takes some rounds at random: one in a thousand or fewer while the other is far ahead, and all of
+    A fallback learner takes some rounds at random: one in a thousand or fewer while the other is far ahead, and all of
     them when it has fallen too far behind. Each learns from its own plays. The guard needs only the domain.
 
     Args:
@@ -69,4 +69,4 @@ class Guarded(Wrapper):
         self.state = self.state._replace(guard=with_slots(self.state.guard, slots))
 
     def theorem(self) -> float | None:
-        return guarantee(self.problem, self.state.coordinates, self.state.guard, most_thrift=1.0)
+        return guarantee(self.problem, self.state.coordinates, self.state.guard, most_cost_ratio=1.0)

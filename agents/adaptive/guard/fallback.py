@@ -1,4 +1,4 @@
-"""The guard's proved learner. It is played at a chance p, and learns of every round by weighting its own by 1/p.
+"""The guard's fallback learner. It is played at a chance p, and learns of every round by weighting its own by 1/p.
 
 It follows the leader of its estimates: a regularised one on a convex set, and a perturbed one on a finite set. Its
 steps come from the estimates themselves, so it needs no constant of the losses. See docs/guarantee.md.
@@ -33,7 +33,7 @@ SPREAD, STEP = 1.5, 0.6  # on a convex set: the factors of its exploration and o
 PERTURBATION = 0.5  # on a finite set
 
 
-class Proved(NamedTuple):
+class Fallback(NamedTuple):
     frame: Array  # padded rows: an orthonormal basis, or the gradients of an action's weights on the `corners`
     corners: Array  # a finite set's actions that span it, one more than its rank
     radius: float  # ρ: d/(d + 1) of that of a ball about the centre that a convex set holds
@@ -45,7 +45,7 @@ class Proved(NamedTuple):
     estimates: Array  # by slot: ĝ for a deviation of one
 
 
-def new_proved(domain: domains.Domain, coordinates: Coordinates, start: Array, reach: float) -> Proved:
+def new_fallback(domain: domains.Domain, coordinates: Coordinates, start: Array, reach: float) -> Fallback:
     """`reach` is about the radius of the domain."""
     d = domain.rank
     if domain.finite:
@@ -57,7 +57,7 @@ def new_proved(domain: domains.Domain, coordinates: Coordinates, start: Array, r
         frame = np.eye(d) if coordinates.axes.size else domain.basis
     sums = np.zeros(d + 1 if domain.finite else start.size)
     learnt = sums, cell(), np.zeros(len(frame)), np.zeros((1, sums.size))
-    return Proved(padded(frame), corners, radius, STEP * reach, start.copy(), *learnt)
+    return Fallback(padded(frame), corners, radius, STEP * reach, start.copy(), *learnt)
 
 
 def _spanning_actions(domain: domains.Domain) -> Array:
@@ -73,56 +73,60 @@ def _spanning_actions(domain: domains.Domain) -> Array:
 
 
 @large_kernel
-def ask(proved: Proved, region: Region, stream: Stream, slot: int, chance: float, scarcity: float, play: Array) -> None:
+def ask(
+    fallback: Fallback, region: Region, stream: Stream, slot: int, chance: float, scarcity: float, play: Array
+) -> None:
     """Play, at this chance. `scarcity` is (Σ1/p)/t², the inverse of the number of rounds that its plays are worth."""
-    estimate, d = proved.estimates[slot], proved.draw.size
-    rate = 1.0 / math.sqrt(proved.squares[0]) if proved.squares[0] > 0.0 else 0.0
+    estimate, d = fallback.estimates[slot], fallback.draw.size
+    rate = 1.0 / math.sqrt(fallback.squares[0]) if fallback.squares[0] > 0.0 else 0.0
     if region.kind < HYPERCUBE:
-        set_sum(play, proved.start, -proved.step * rate, proved.sums)
+        set_sum(play, fallback.start, -fallback.step * rate, fallback.sums)
         project(play, region)
         spread = SPREAD * math.sqrt(d * math.sqrt(scarcity))
-        sample_sphere(proved.draw, stream)
-        combine_rows(estimate, proved.frame, proved.draw)
+        sample_sphere(fallback.draw, stream)
+        combine_rows(estimate, fallback.frame, fallback.draw)
         move_towards(play, region.center, 1.0 / (1.0 + spread))
-        add_scaled(play, proved.radius * spread / (1.0 + spread), estimate)
-        set_scaled(estimate, d / (spread * proved.radius * chance), estimate)
+        add_scaled(play, fallback.radius * spread / (1.0 + spread), estimate)
+        set_scaled(estimate, d / (spread * fallback.radius * chance), estimate)
     else:
         spread = (d * d * scarcity) ** (1.0 / 3.0)
         fill(estimate, 0.0)
         if uniform(stream) * (1.0 + spread) < spread:
             corner = int(uniform(stream) * d)
-            copy(play, proved.corners[corner])
+            copy(play, fallback.corners[corner])
             estimate[corner] = d * (1.0 + spread) / (spread * chance)
         else:
-            sample_normal(proved.draw, stream)
-            add_scaled(proved.draw, -rate / PERTURBATION, proved.sums)
-            combine_rows(play, proved.frame, proved.draw)
+            sample_normal(fallback.draw, stream)
+            add_scaled(fallback.draw, -rate / PERTURBATION, fallback.sums)
+            combine_rows(play, fallback.frame, fallback.draw)
             set_scaled(play, FAR, play)
             project(play, region)
 
 
 @large_kernel
-def tell(proved: Proved, slot: int, deviation: float) -> None:
-    estimate = proved.estimates[slot]
-    add_scaled(proved.sums, deviation, estimate)
-    proved.squares[0] += deviation**2 * dot(estimate, estimate)
+def tell(fallback: Fallback, slot: int, deviation: float) -> None:
+    estimate = fallback.estimates[slot]
+    add_scaled(fallback.sums, deviation, estimate)
+    fallback.squares[0] += deviation**2 * dot(estimate, estimate)
 
 
-def norm_bound(domain: domains.Domain, coordinates: Coordinates, proved: Proved) -> float:
+def norm_bound(domain: domains.Domain, coordinates: Coordinates, fallback: Fallback) -> float:
     """D: a bound on the distance from the centre to a point, or on the norm of an action's weights."""
     if not domain.finite:
         return outer_radius(domain, coordinates)
-    gradients = proved.frame[:, : domain.dim].T
-    ranges = np.array(domain.span(gradients)) - proved.corners[0] @ gradients + np.eye(1, len(proved.frame))
+    gradients = fallback.frame[:, : domain.dim].T
+    ranges = np.array(domain.span(gradients)) - fallback.corners[0] @ gradients + np.eye(1, len(fallback.frame))
     return float(np.linalg.norm(np.abs(ranges).max(axis=0)))
 
 
-def proved_regret(domain: domains.Domain, coordinates: Coordinates, proved: Proved, rounds: float, q: float) -> float:
+def fallback_regret(
+    domain: domains.Domain, coordinates: Coordinates, fallback: Fallback, rounds: float, q: float
+) -> float:
     """Its expected regret, if Σ1/p is at most q, and no deviation and no difference between two losses exceeds one."""
-    d, outer = len(proved.frame), norm_bound(domain, coordinates, proved)
+    d, outer = len(fallback.frame), norm_bound(domain, coordinates, fallback)
     if domain.finite:
         exploring = 3 * (d**2 * q * rounds) ** (1 / 3)
         return float(exploring + outer * (PERTURBATION * math.sqrt(d) + 7) * math.sqrt(d**2 * q + exploring**2 / 6))
-    size, farthest = math.sqrt(d * rounds) * q**0.25, outer + np.linalg.norm(proved.start - coordinates.region.center)
-    exploring, root_squares = 2 * SPREAD * size, math.sqrt(2) / (SPREAD * proved.radius) * size
-    return float(exploring + (farthest**2 / (2 * proved.step) + 7 * outer) * root_squares)
+    size, farthest = math.sqrt(d * rounds) * q**0.25, outer + np.linalg.norm(fallback.start - coordinates.region.center)
+    exploring, root_squares = 2 * SPREAD * size, math.sqrt(2) / (SPREAD * fallback.radius) * size
+    return float(exploring + (farthest**2 / (2 * fallback.step) + 7 * outer) * root_squares)
