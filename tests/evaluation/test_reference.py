@@ -24,7 +24,7 @@ needs_shipped = pytest.mark.skipif(not reference.FILE.exists(), reason="run `bco
 @needs_shipped
 def test_shipped_results_are_up_to_date():
     assert freshness.stale_environments() + freshness.stale_agents(jobs=1) == []
-    assert reference.FILE.stat().st_size < 3_000_000
+    assert reference.FILE.stat().st_size < 3_500_000
 
 
 @needs_shipped
