@@ -63,7 +63,7 @@ class OnlineNewton(CompiledAgent):
     - It plays X/π, where π = max(1, gauge(X)), and learns from Y = π·f(X/π) + M(π − 1). That extension is
       convex for M = C + LR, which is capped at 3C. Extending the loss by the gauge follows Fokkema, van der Hoeven,
       Lattimore and Mayo (2024). Their restarts, which give a bound against an adversary, are left out.
-    - It works in rounded coordinates, in which r is the domain's mean reach and the unit of length.
+    - It works in rounded coordinates, in which r is the domain's mean half-width and the unit of length.
     - μ is drawn back into the domain along its ray. A step that would more than halve P in some direction is
       shortened, and a draw with π > 3 narrows the Gaussian along it, so that no step size makes it diverge.
 

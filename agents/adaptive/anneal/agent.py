@@ -191,7 +191,7 @@ def restart(state: AnnealState) -> None:
 
 
 class Anneal(CompiledAgent):
-    """An annealed Gaussian search that needs only the domain: fast on ordinary data, and open to an adversary.
+    """An annealed Gaussian search that needs only the domain: fast on ordinary data, but easy to exploit.
 
     It plays only feasible points, on every domain, and its play does not change if the losses are scaled or
     shifted. It claims no regret bound.

@@ -1,6 +1,6 @@
-"""`auto`, the default learner. See docs/auto.md. Released pickles look for these three names here."""
+"""`auto`, the default learner."""
 
 from .agent import Auto as Auto
 from .migrations import Fields
 
-AutoState = Settings = Fields
+AutoState = Settings = Fields  # released pickles look for these names here

@@ -93,17 +93,17 @@ def _new_state(
 class Auto(CompiledAgent):
     """The default learner: fast on ordinary data, with regret of order T^(3/4) on all bounded convex losses.
 
-    It needs only the domain, learns how the settings interact, plays only feasible points, and plays alike if the
-    losses are scaled or shifted. Unless `problem.bound` says that large losses are real, it clips outliers. Any
-    number of trials may be open, by `ask` and `tell`. Under `problem.delay`, `observe` takes the loss of that many acts
-    before, and ignores the first ones. With no delay or horizon declared, it looks for a constant lag of up to 40 acts.
+    It needs only the domain, and plays only feasible points. Unless `problem.bound` says that large losses are real, it
+    clips outliers. Any number of trials may be open, by `ask` and `tell`. Under `problem.delay`, `observe` takes the
+    loss of the play made `delay` calls earlier, and ignores the first `delay` losses. With no delay or horizon
+    declared, it looks for a constant delay of up to 40 plays.
 
     Args:
         without: For ablations, one part to leave out: "challenger", "guard", "rewind", "shape" or "tether".
         start: A good point of the domain. It is played first, and left only as evidence builds up.
         width: The standard deviation of the first plays, as a share of the domain's extent. With `start` it is 0.025.
         max_step: A hard limit: no play differs from `point` by more than this share of any coordinate's range, and
-            no answer moves `point` further. No regret bound is then claimed.
+            no result moves `point` further. No regret bound is then claimed.
     """
 
     kernels = Kernels(rounds.act, rounds.observe, None, rounds.ask, rounds.tell, receive=rounds.receive)

@@ -43,11 +43,11 @@ def guarding(inner: Calls) -> Calls:
 class Guarded(Wrapper):
     """Gives any learner a regret of order T^(3/4) on all bounded convex losses, reactive ones included.
 
-    A fallback learner takes some rounds at random: one in a thousand or fewer while the other is far ahead, and all of
-    them when it has fallen too far behind. Each learns from its own plays. The guard needs only the domain.
+    A fallback learner with a proven bound takes some rounds at random: one in a thousand or fewer while the agent is
+    far ahead, and all of them when the agent has fallen too far behind. Each learns from its own plays.
 
     Args:
-        agent: A name or other SPEC, a class, or a factory.
+        agent: The learner, in any form that `play` takes.
     """
 
     CAUTION, CREDIT = 0.5, 20.0  # stricter than `auto`'s, since nothing is known of this learner
