@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
+import sample_agents
 from distributed import LocalCluster
-from evaluation import sample_agents
 from evaluation.synthetic import make_records
 
 from bco_gym import Results, Rules

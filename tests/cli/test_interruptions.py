@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from evaluation import sample_agents
-from evaluation.sample_agents import Wander, process_ids
+import sample_agents
 from evaluation.waiting import is_running, wait_until
+from sample_agents import Wander, process_ids
 
-from bco_gym import Results, evaluate
+from bco_gym import Results, evaluate, play
 from bco_gym.storing.store import FILE_NAME, Store
 
 SEEDS, FREE = 40, 3
@@ -19,7 +19,7 @@ SETTINGS = {"envs": "BCO-Ball-v0", "seeds": SEEDS, "horizon": 50, "jobs": 1, "pr
 
 @pytest.fixture(scope="module")
 def unbroken():
-    return evaluate(Wander, **SETTINGS).runs.regret.tolist()
+    return [play("BCO-Ball-v0", Wander, horizon=50, seed=10**10 + seed).regret for seed in range(SEEDS)]
 
 
 def agent(folder):

@@ -1,7 +1,7 @@
 import sys
 
 import gymnasium as gym
-from evaluation.sample_agents import constant
+from sample_agents import constant
 from typer.testing import CliRunner
 
 from bco_gym import evaluate, rates

@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 import pytest
-from evaluation.sample_agents import Stands
-from evaluation.sample_parts import tells_the_losses, told_loss
 from evaluation.test_isolation import LINE, QUIET, points, write
+from sample_agents import Stands
+from sample_parts import tells_the_losses, told_loss
 
 from bco_gym import BCOEnv, domains, evaluate, losses, play
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+import sample_agents
 from distributed import Client, LocalCluster
-from evaluation import sample_agents
-from evaluation.sample_agents import Wander, faulty, forks, process_ids
 from evaluation.waiting import is_running, wait_until
 from pandas.testing import assert_frame_equal
+from sample_agents import Wander, faulty, forks, process_ids
 
 import bco_gym
 from bco_gym import BCOEnv, InputError, domains, evaluate, losses
@@ -151,15 +151,14 @@ def test_the_largest_runs_are_played_first(tmp_path):
     assert played == [(30,), (20,), (10,)]
 
 
-def test_only_the_packages_own_workers_serve_the_next_evaluation(tmp_path, monkeypatch):
+def test_only_the_packages_own_workers_outlast_an_evaluation_or_a_study(monkeypatch):
     started, start = [], pool.Worker.__init__
     monkeypatch.setattr(pool.Worker, "__init__", lambda self, *given: started.append(self) or start(self, *given))
     monkeypatch.setenv("ANOTHER", "variable")  # which no idle worker has
     for _ in range(2):
-        evaluate(["center", Wander], jobs=1, **SMALL)
-    assert [worker.is_alive for worker in started] == [True, False, False]
+        evaluate("center", jobs=1, **SMALL)
     bco_gym.tune(Wander, space={"step": (0.1, 1.0)}, trials=3, envs="BCO-Ball-v0", horizon=50, jobs=1)
-    assert len(started) == 4 and not started[3].is_alive
+    assert [worker.is_alive for worker in started] == [True, False]
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.01)
     evaluate("center", jobs=1, **SMALL | {"seeds": 1})
     wait_until(lambda: not any(worker.is_alive for worker in started))

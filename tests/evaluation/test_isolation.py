@@ -4,9 +4,9 @@ import importlib
 import os
 
 import gymnasium
-from evaluation.sample_agents import LAMBDAS
-from evaluation.sample_parts import Halved, forgetful
 from gymnasium.wrappers import DelayObservation
+from sample_agents import LAMBDAS
+from sample_parts import Halved, forgetful
 
 from bco_gym import BCOEnv, domains, evaluate, losses, play
 

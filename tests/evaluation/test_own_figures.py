@@ -4,8 +4,8 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from evaluation.sample_parts import Counts, drawn_game, movement, scaled_movement, undefined
 from evaluation.test_isolation import QUIET
+from sample_parts import Counts, drawn_game, movement, scaled_movement, undefined
 from typer.testing import CliRunner
 
 from bco_agents.barrier.scrible import Scrible

@@ -37,7 +37,7 @@ def test_shipped_results_load_no_agent():
 def test_update_keeps_other_agents_and_staleness_is_noticed(scratch_file, tmp_path):
     update = {"out": tmp_path, "jobs": 1, "suite": Suite("tiny", "", ("BCO-Ball-v0",), 2, 100)}
     assert freshness.update(["center"], **update) == []
-    (failure,) = freshness.update(["uniform", "evaluation.sample_agents:faulty(fault='raises')"], **update)
+    (failure,) = freshness.update(["uniform", "sample_agents:faulty(fault='raises')"], **update)
     assert "on purpose" in failure
     assert Results.reference().runs.agent.tolist() == ["center", "center", "uniform", "uniform"]
     assert freshness.stale_environments() == []

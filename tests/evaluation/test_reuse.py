@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evaluation.sample_parts import READERS, Reader, loss_from_a_file
 from evaluation.test_isolation import LINE, QUIET, write
 from pandas.testing import assert_frame_equal
+from sample_parts import READERS, Reader, loss_from_a_file
 
 from bco_gym import BCOEnv, Results, domains, evaluate, losses
 from bco_gym.running import pool, reuse

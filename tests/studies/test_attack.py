@@ -6,8 +6,8 @@ import shlex
 import gymnasium as gym
 import numpy as np
 import pytest
-from evaluation.sample_agents import Brittle
 from properties import check_constants_and_hints
+from sample_agents import Brittle
 from typer.testing import CliRunner
 
 from bco_gym import InputError, Results, attack, play

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from evaluation.sample_agents import agent_playing, convex_only, moves_at_home, strays_at_random
+from sample_agents import agent_playing, convex_only, moves_at_home, strays_at_random
 from typer.testing import CliRunner
 
 from bco_gym import check_agent

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from evaluation.sample_agents import Follow
+from sample_agents import Follow
 from scipy import stats
 from typer.testing import CliRunner
 

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from evaluation.sample_agents import Placed
 from optuna.search_space import intersection_search_space
+from sample_agents import Placed
 from typer.testing import CliRunner
 
 import bco_gym
