@@ -24,14 +24,14 @@ import numpy as np
 
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
-from bco_gym.inputs import Array, InputError, positive
+from bco_gym.inputs import Array, InputError
 from bco_gym.numerics.factor import Factor, new_factor
 from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import norm, padded, padded_square
 from bco_gym.numerics.spectral import dense_inverse_trace, is_scalar, spiked_inverse_trace
 
-from ..level import Level, new_level, track, typical_residual
-from ..requirements import convex_domain, lipschitz_bound, loss_bound
+from ..requirements import lipschitz_bound, loss_bound
+from ..running_mean import RunningMean, new_running_mean, track, typical_residual
 from .curvature import CurvatureSum, add_identity, add_matrix, localise, make_dense, new_curvature_sum
 from .leader import (
     WIDER_SEARCH,
@@ -43,7 +43,6 @@ from .leader import (
     find_semi_axes,
     follow,
     is_factored_with,
-    new_leader,
     new_semi_axes,
     perturb,
     with_factor,
@@ -62,7 +61,7 @@ class AdaBCOState(NamedTuple):
     matrix: Array  # Q_t in the barrier's coordinates, if it is no multiple of I
     localising: tuple[Array, Array]  # the last two arguments of `localise`
     measuring: tuple[Array, Array, Array]  # the lower root of the curvature's metric, scratch, and B's semi-axes
-    level: Level | None  # the loss's running mean, if that is taken from it
+    baseline: RunningMean | None  # the loss's running mean, if that is taken from it
     step: float
     radius: float
 
@@ -167,10 +166,10 @@ def act_for(rule: StepRule) -> Callable[[AdaBCOState, Array], None]:
 
 
 @kernel
-def less_its_mean(loss: float, now: Round, level: Level | None) -> float:
-    """With a `level`, the residual is learned from, and its typical size takes the place of C."""
-    if level is not None:
-        loss, size = track(level, loss), typical_residual(level)
+def less_its_mean(loss: float, now: Round, baseline: RunningMean | None) -> float:
+    """With a `baseline`, the residual is learned from, and its typical size takes the place of C."""
+    if baseline is not None:
+        loss, size = track(baseline, loss), typical_residual(baseline)
         now.eta *= now.C / size  # it is η·C that may never rise
         now.C = size
     return loss
@@ -179,7 +178,7 @@ def less_its_mean(loss: float, now: Round, level: Level | None) -> float:
 @kernel
 def observe(state: AdaBCOState, loss: float) -> None:
     now, leader = state.rounds[0], curved(state)
-    loss = less_its_mean(loss, now, state.level)
+    loss = less_its_mean(loss, now, state.baseline)
     add_estimate(leader, loss, now.delta)  # 10
     follow(leader, state.curvature, state.step * now.eta)  # 11
     now.spent += state.step * now.previous_eta * (now.staleness * now.d * loss / now.delta) ** 2
@@ -195,6 +194,7 @@ class AdaBCOSkeleton(BarrierAgent):
     """
 
     search_space = WIDER_SEARCH
+    lazy_ratio = LAZY_RATIO
     rules: tuple[StepRule, StepRule]  # repaired, and as printed
     centered: ClassVar[bool] = False
 
@@ -209,9 +209,13 @@ class AdaBCOSkeleton(BarrierAgent):
         printed: bool = False,
         lazy: bool | None = None,
     ) -> None:
-        domain, self.wants_curvature = convex_domain(problem), bool(hints)
-        horizon, bound = max((problem.horizon or 0) * problem.queries, 2), loss_bound(problem)
-        leader, self._printed = new_leader(domain, rng, exact, lazy, LAZY_RATIO), bool(printed)  # 2
+        self.wants_curvature, self._printed = bool(hints), bool(printed)
+        super().__init__(problem, rng, step, radius, exact, lazy=lazy)  # 2
+        if not hints and self.needs_lipschitz(problem):
+            lipschitz_bound(problem)
+
+    def first_state(self, problem: Problem, leader: Leader) -> AdaBCOState:
+        domain, horizon, bound = problem.domain, max((problem.horizon or 0) * problem.queries, 2), loss_bound(problem)
         now = new_round(
             d=domain.rank,
             C=bound,
@@ -225,7 +229,7 @@ class AdaBCOSkeleton(BarrierAgent):
         known = problem.smoothness, problem.lipschitz, problem.strong_convexity
         now.smoothness, now.lipschitz, now.sigma = known
         curvature, columns = new_curvature_sum(domain, leader.barrier), padded(domain.axes.T)
-        state = AdaBCOState(
+        return AdaBCOState(
             leader,
             curvature,
             dense_factor=leader.factor if leader.factor.dense else new_factor(domain.rank, True),
@@ -234,13 +238,10 @@ class AdaBCOSkeleton(BarrierAgent):
             matrix=np.zeros_like(curvature.metric),
             localising=(columns, np.zeros_like(columns)),
             measuring=(np.linalg.qr(domain.axes.T).R.T.copy(), padded_square(domain.rank), new_semi_axes(domain)),
-            level=new_level(problem) if self.centered else None,
-            step=positive("step", step),
-            radius=positive("radius", radius),
+            baseline=new_running_mean(problem) if self.centered else None,
+            step=self.step,
+            radius=self.radius,
         )
-        if not hints and self.needs_lipschitz(problem):
-            lipschitz_bound(problem)
-        super().__init__(problem, state)
 
     def needs_lipschitz(self, problem: Problem) -> bool:
         """Whether its rule needs the problem's L, if it takes no hints."""

@@ -6,19 +6,17 @@ formula for η and δ. A residual may be larger than that, which the proofs do n
 
 from typing import NamedTuple
 
-import numpy as np
-
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
-from bco_gym.inputs import Array, positive
+from bco_gym.inputs import Array
 from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import cell
 
-from ..level import Level, new_level, track, typical_residual
 from ..requirements import loss_bound
+from ..running_mean import RunningMean, new_running_mean, track, typical_residual
 from .adabco_lipschitz import AdaBCOLipschitz
 from .adabco_smooth import AdaBCOSmooth
-from .leader import WIDER_SEARCH, BarrierAgent, Leader, learn, new_leader
+from .leader import WIDER_SEARCH, BarrierAgent, Leader, learn
 from .saha_tewari import saha_tewari_tradeoff
 from .scrible import Vertices, explore, vertices_of
 from .tradeoffs import Tradeoff, balance, linear_tradeoff
@@ -26,7 +24,7 @@ from .tradeoffs import Tradeoff, balance, linear_tradeoff
 
 class CenteredLeaderState(NamedTuple):
     leader: Leader
-    level: Level
+    baseline: RunningMean
     tradeoff: Tradeoff
     delta: Array
     step: float
@@ -41,8 +39,8 @@ def act(state: CenteredLeaderState, x: Array) -> None:
 
 @kernel
 def observe(state: CenteredLeaderState, loss: float) -> None:
-    leader, residual = state.leader, track(state.level, loss)
-    eta, delta = balance(state.tradeoff, leader.point.size * typical_residual(state.level))
+    leader, residual = state.leader, track(state.baseline, loss)
+    eta, delta = balance(state.tradeoff, leader.point.size * typical_residual(state.baseline))
     learn(leader, residual, state.delta[0], state.step * eta)
     state.delta[0] = min(state.radius * delta, 1.0)
 
@@ -55,22 +53,12 @@ class CenteredScrible(BarrierAgent):
     """
 
     kernels = Kernels(act, observe)
+    plays_vertices = True
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        exact: bool = False,
-        lazy: bool | None = None,
-    ) -> None:
-        domain, radius = problem.domain, positive("radius", radius)
-        leader = new_leader(domain, rng, exact, lazy)
-        tradeoff = self.tradeoff(problem, leader)
-        delta = min(radius * balance(tradeoff, domain.rank * loss_bound(problem))[1], 1.0)
-        options = positive("step", step), radius, vertices_of(domain)
-        super().__init__(problem, CenteredLeaderState(leader, new_level(problem), tradeoff, cell(delta), *options))
+    def first_state(self, problem: Problem, leader: Leader) -> CenteredLeaderState:
+        tradeoff, options = self.tradeoff(problem, leader), (self.step, self.radius, vertices_of(problem.domain))
+        delta = min(self.radius * balance(tradeoff, problem.domain.rank * loss_bound(problem))[1], 1.0)
+        return CenteredLeaderState(leader, new_running_mean(problem), tradeoff, cell(delta), *options)
 
     def tradeoff(self, problem: Problem, leader: Leader) -> Tradeoff:
         return linear_tradeoff(problem, leader)

@@ -4,18 +4,17 @@ It is AdaBCO's round with δ = 1, Q_t = σI and a constant η.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
-from bco_gym.inputs import Array, positive
+from bco_gym.inputs import Array
 from bco_gym.numerics.jit import kernel
 
-from ..requirements import convex_domain, loss_bound, plays
+from ..requirements import loss_bound, plays
 from .curvature import CurvatureSum, add_identity, new_curvature_sum
-from .leader import BarrierAgent, Leader, add_estimate, factor_with, follow, is_factored_with, new_leader, perturb
+from .leader import BarrierAgent, Leader, add_estimate, factor_with, follow, is_factored_with, perturb
 from .scrible import leader_bound
 
 
@@ -42,6 +41,7 @@ def observe(state: HazanLevyState, loss: float) -> None:
     follow(state.leader, state.curvature, state.eta)
 
 
+@dataclass(eq=False, repr=False)
 class HazanLevy(BarrierAgent):
     """Hazan–Levy: an ellipsoid that shrinks as curvature adds up. For smooth, strongly convex losses.
 
@@ -55,26 +55,18 @@ class HazanLevy(BarrierAgent):
         lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
+    exact: bool = True
+
     kernels = Kernels(act, observe)
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        exact: bool = True,
-        lazy: bool | None = None,
-    ) -> None:
-        domain, rounds = convex_domain(problem), plays(problem)
+    def first_state(self, problem: Problem, leader: Leader) -> HazanLevyState:
+        domain, rounds = problem.domain, plays(problem)
         beta, sigma = problem.smoothness, problem.strong_convexity
         self._condition = beta / sigma if sigma else math.inf if beta else 0.0
-        leader, delta = new_leader(domain, rng, exact, lazy), min(positive("radius", radius), 1.0)
         weight = domain.nu + (2 * self._condition if self._condition < math.inf else 0.0)
         rate = min(0.5 / leader.anchor.staleness, math.sqrt(weight * math.log(max(rounds, 2)) / (2 * rounds)))
-        eta = positive("step", step) * rate / (domain.rank * loss_bound(problem))
-        curvature = new_curvature_sum(domain, leader.barrier)
-        super().__init__(problem, HazanLevyState(leader, curvature, sigma, eta, delta))
+        eta = self.step * rate / (domain.rank * loss_bound(problem))
+        return HazanLevyState(leader, new_curvature_sum(domain, leader.barrier), sigma, eta, min(self.radius, 1.0))
 
     def theorem(self) -> float | None:
         """Round t's bias is βδ²m², and m² ≤ 1/(ησt)."""

@@ -6,22 +6,23 @@ A `CurvatureSum` adds ½η·Σ‖x − x_s‖²_{Q_s} to the objective; without 
 """
 
 import math
+from dataclasses import InitVar, dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
+from bco_gym.agent import Problem
 from bco_gym.compiled_agent import CompiledAgent
 from bco_gym.domains import Domain
 from bco_gym.domains.barrier import FACETED, Barrier, embed, evaluate, factor_hessian
-from bco_gym.inputs import Array
+from bco_gym.inputs import Array, positive
 from bco_gym.numerics.factor import Factor, multiply_lower, new_factor, solve_lower, solve_upper
 from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import add_scaled, combine_rows, copy, fill, norm, set_scaled, set_sum
 from bco_gym.numerics.sampling import Stream, new_stream, sample_sphere
 from bco_gym.numerics.spectral import orthogonalise_rows
 
-from ..requirements import needs_barrier
+from ..requirements import convex_domain, needs_barrier
 from .anchor import RATIO, Anchor, keep_factor, move_anchor, new_anchor, within
 from .curvature import CurvatureSum, add_pull, factor_sum
 
@@ -45,15 +46,6 @@ class Leader(NamedTuple):
     newton_steps: int  # the most in a round
 
 
-def new_leader(domain: Domain, rng: Generator, exact: bool, lazy: bool | None, ratio: float = RATIO) -> Leader:
-    needs_barrier(domain)
-    barrier, rank = domain.compiled_barrier(), domain.rank
-    factor, anchor = new_factor(rank, barrier.shape == FACETED), new_anchor(domain, barrier, lazy, ratio)
-    leader = Leader._make([barrier, factor, anchor, new_stream(rng), *np.zeros((5, rank)), EXACT_STEPS if exact else 1])
-    refactor(leader, None, 0.0)
-    return leader
-
-
 def postpones(leader: Leader) -> bool:
     """Whether `learn` puts Newton steps off, which no theorem allows for."""
     return leader.anchor.ratio > 1.0 and leader.newton_steps == 1
@@ -64,10 +56,33 @@ def barrier_range(domain: Domain, rounds: int) -> float:
     return domain.nu * math.log(max(rounds, 2))
 
 
+@dataclass(eq=False, repr=False)
 class BarrierAgent(CompiledAgent):
-    """A learner whose state has a `leader`."""
+    """A learner whose state has a `leader`. A subclass may be a dataclass, to add arguments or change defaults."""
+
+    problem: Problem
+    rng: InitVar[np.random.Generator]
+    step: float = 1.0
+    radius: float = 1.0
+    exact: bool = False
+    lazy: bool | None = field(default=None, kw_only=True)
 
     search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 1.0)}
+    plays_vertices: ClassVar[bool] = False  # of a finite set, which the others decline
+    lazy_ratio: ClassVar[float] = RATIO
+
+    def __post_init__(self, rng: np.random.Generator) -> None:
+        self.step, self.radius = positive("step", self.step), positive("radius", self.radius)
+        needs_barrier(domain := self.problem.domain if self.plays_vertices else convex_domain(self.problem))
+        barrier, steps = domain.compiled_barrier(), EXACT_STEPS if self.exact else 1
+        factor = new_factor(domain.rank, barrier.shape == FACETED)
+        anchor = new_anchor(domain, barrier, self.lazy, self.lazy_ratio)
+        leader = Leader._make([barrier, factor, anchor, new_stream(rng), *np.zeros((5, domain.rank)), steps])
+        refactor(leader, None, 0.0)
+        super().__init__(self.problem, self.first_state(self.problem, leader))
+
+    def first_state(self, problem: Problem, leader: Leader) -> Any:
+        raise NotImplementedError
 
     @property
     def point(self) -> Array:

@@ -7,12 +7,12 @@ import numpy as np
 
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
-from bco_gym.inputs import Array, positive
+from bco_gym.inputs import Array
 from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import add_scaled, cell, dot, set_scaled
 
-from ..requirements import convex_domain, loss_bound, plays
-from .leader import BarrierAgent, Leader, add_estimate, barrier_range, follow, new_leader, perturb
+from ..requirements import loss_bound, plays
+from .leader import BarrierAgent, Leader, add_estimate, barrier_range, follow, perturb
 
 
 class OptimisticState(NamedTuple):
@@ -68,18 +68,9 @@ class OptimisticScrible(BarrierAgent):
 
     kernels = Kernels(act, observe)
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        exact: bool = False,
-        lazy: bool | None = None,
-    ) -> None:
-        domain, step, delta = convex_domain(problem), positive("step", step), min(positive("radius", radius), 1.0)
-        leader = new_leader(domain, rng, exact, lazy)
-        state = OptimisticState(
+    def first_state(self, problem: Problem, leader: Leader) -> OptimisticState:
+        domain, step, delta = problem.domain, self.step, min(self.radius, 1.0)
+        return OptimisticState(
             leader,
             slope=np.zeros(domain.rank),
             level=cell(),
@@ -90,7 +81,6 @@ class OptimisticScrible(BarrierAgent):
             scale=step * math.sqrt(barrier_range(domain, plays(problem)) / 2),
             delta=delta,
         )
-        super().__init__(problem, state)
 
     def theorem(self) -> float | None:
         """2C + V/η_T + 2Ση_{t−1}(κd·residual/δ)² on this run. Its mean over runs bounds the mean regret."""

@@ -1,6 +1,7 @@
 """Saha and Tewari (2011), as Algorithm 3 of Luo's lecture 9: SCRiBLe's round, on a smaller ellipsoid."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
 from bco_gym.domains import Domain
 from bco_gym.domains.barrier import UNIT_BALL, UNIT_CUBE
-from bco_gym.inputs import positive, unknown
+from bco_gym.inputs import unknown
 
 from ..requirements import convex_domain, lipschitz_bound, loss_bound, plays
-from .leader import WIDER_SEARCH, BarrierAgent, Leader, new_leader, postpones
+from .leader import WIDER_SEARCH, BarrierAgent, Leader, postpones
 from .scrible import ScribleState, act, leader_bound, observe
 from .tradeoffs import Tradeoff, balance, linear_tradeoff
 
@@ -38,6 +39,7 @@ def saha_tewari_tradeoff(problem: Problem, leader: Leader, tuning: str) -> Trade
     return linear_tradeoff(problem, leader)._replace(smooth=smooth, constant=constant, spread=spread)
 
 
+@dataclass(eq=False, repr=False)
 class SahaTewari(BarrierAgent):
     """Saha–Tewari: SCRiBLe on a shrunken ellipsoid. For smooth or Lipschitz convex losses.
 
@@ -52,25 +54,15 @@ class SahaTewari(BarrierAgent):
         lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
+    tuning: str = "smooth"
+
     kernels = Kernels(act, observe)
     search_space = WIDER_SEARCH
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        exact: bool = False,
-        tuning: str = "smooth",
-        lazy: bool | None = None,
-    ) -> None:
-        domain = convex_domain(problem)
-        leader = new_leader(domain, rng, exact, lazy)
-        self._tradeoff = saha_tewari_tradeoff(problem, leader, tuning)
-        eta, delta = balance(self._tradeoff, domain.rank * loss_bound(problem))
-        eta, delta = positive("step", step) * eta, min(positive("radius", radius) * delta, 1.0)
-        super().__init__(problem, ScribleState(leader, eta, delta))
+    def first_state(self, problem: Problem, leader: Leader) -> ScribleState:
+        self._tradeoff = saha_tewari_tradeoff(problem, leader, self.tuning)
+        eta, delta = balance(self._tradeoff, problem.domain.rank * loss_bound(problem))
+        return ScribleState(leader, self.step * eta, min(self.radius * delta, 1.0))
 
     def theorem(self) -> float | None:
         problem, state = self.problem, self.state

@@ -1,6 +1,7 @@
 """SCRiBLe: Abernethy, Hazan and Rakhlin (2008), as Algorithm 2 of Luo's lecture 9."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ from bco_gym.compiled_agent import Kernels
 from bco_gym.domains import Domain
 from bco_gym.domains.region import Region
 from bco_gym.domains.sampler import random_action
-from bco_gym.inputs import Array, positive, unknown
+from bco_gym.inputs import Array, unknown
 from bco_gym.numerics.jit import kernel
 from bco_gym.numerics.linalg import set_scaled
 from bco_gym.numerics.sampling import uniform
 
 from ..requirements import convex_domain, loss_bound, plays
-from .leader import BarrierAgent, Leader, displace, find_semi_axes, learn, new_leader, new_semi_axes, perturb, postpones
+from .leader import BarrierAgent, Leader, displace, find_semi_axes, learn, new_semi_axes, perturb, postpones
 from .tradeoffs import balance, linear_tradeoff
 
 SAMPLINGS = ("sphere", "eigenbasis")
@@ -75,6 +76,7 @@ def leader_bound(problem: Problem, state: Any, stability: float, bias: float) ->
     return (penalty + stability * eta * size**2 * rounds + bias) / problem.queries
 
 
+@dataclass(eq=False, repr=False)
 class Scrible(BarrierAgent):
     """SCRiBLe: follows the barrier-regularised leader, exploring its Dikin ellipsoid. For linear losses.
 
@@ -89,25 +91,17 @@ class Scrible(BarrierAgent):
         lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
-    kernels = Kernels(act, observe)
+    sampling: str = "sphere"
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        step: float = 1.0,
-        radius: float = 1.0,
-        exact: bool = False,
-        sampling: str = "sphere",
-        lazy: bool | None = None,
-    ) -> None:
-        if sampling not in SAMPLINGS:
-            raise unknown("sampling", sampling, SAMPLINGS)
-        domain, leader = problem.domain, new_leader(problem.domain, rng, exact, lazy)
-        eta = positive("step", step) * balance(linear_tradeoff(problem, leader), domain.rank * loss_bound(problem))[0]
-        delta = min(positive("radius", radius), 1.0)
-        semi_axes = new_semi_axes(convex_domain(problem)) if sampling == "eigenbasis" else None
-        super().__init__(problem, ScribleState(leader, eta, delta, vertices_of(domain), semi_axes))
+    kernels = Kernels(act, observe)
+    plays_vertices = True
+
+    def first_state(self, problem: Problem, leader: Leader) -> ScribleState:
+        if self.sampling not in SAMPLINGS:
+            raise unknown("sampling", self.sampling, SAMPLINGS)
+        eta, _ = balance(linear_tradeoff(problem, leader), problem.domain.rank * loss_bound(problem))
+        semi_axes = new_semi_axes(convex_domain(problem)) if self.sampling == "eigenbasis" else None
+        return ScribleState(leader, self.step * eta, min(self.radius, 1.0), vertices_of(problem.domain), semi_axes)
 
     def theorem(self) -> float | None:
         """The lecture's Theorem 2."""

@@ -44,7 +44,7 @@ class TwoPointState(NamedTuple):
 def ask(state: TwoPointState, slot: int, x: Array) -> None:
     """Play x + δu, and then x − δu."""
     descent, first = state.descent, state.first_slot[0]
-    part(state, slot)
+    unpair(state, slot)
     state.other_losses[slot] = math.nan
     if state.side[0] > 0.0:
         draw_direction(descent)
@@ -64,7 +64,7 @@ def ask(state: TwoPointState, slot: int, x: Array) -> None:
 def tell(state: TwoPointState, slot: int, loss: float) -> None:
     """Descend on half the difference of a pair's losses, once both are known."""
     partner, other = state.partners[slot], state.other_losses[slot]
-    part(state, slot)
+    unpair(state, slot)
     if partner == UNASKED:
         state.first_loss[0] = loss
     elif partner != GONE:
@@ -74,7 +74,7 @@ def tell(state: TwoPointState, slot: int, loss: float) -> None:
 
 
 @kernel
-def part(state: TwoPointState, slot: int) -> None:
+def unpair(state: TwoPointState, slot: int) -> None:
     """Forget who shares a pair with this slot."""
     if state.partners[slot] >= 0:
         state.partners[state.partners[slot]] = GONE

@@ -62,7 +62,7 @@ class Nevergrad:
         space.random_state = np.random.RandomState(rng.integers(2**32))
         space.function.deterministic = not noisy
         self._budget = problem.horizon * problem.queries if problem.horizon else None
-        with self._sheltered():
+        with self._isolated():
             self._optimizer = optimizer(space, budget=self._budget or _BUDGET_IF_UNKNOWN)
             self._move()
 
@@ -78,8 +78,8 @@ class Nevergrad:
         self._mean_loss += deviation / self._plays
         self._squared_deviations += deviation * (loss - self._mean_loss)
         excess = float(self._map.excess(self._action, self._point))
-        # Some optimisers work in a thread between tell and ask, so both go under one shelter.
-        with self._sheltered():
+        # Some optimisers work in a thread between tell and ask, so both are isolated together.
+        with self._isolated():
             self._optimizer.tell(self._candidate, loss + self._loss_spread() * excess)
             if self._plays != self._budget:
                 self._move()
@@ -100,7 +100,7 @@ class Nevergrad:
         return np.asarray(self._candidate.value)
 
     @contextmanager
-    def _sheltered(self) -> Iterator[None]:
+    def _isolated(self) -> Iterator[None]:
         """Keep the caller's random state, and its terminal, from the libraries that nevergrad wraps."""
         with self._streams, warnings.catch_warnings(action="ignore"):
             yield

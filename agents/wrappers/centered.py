@@ -10,14 +10,14 @@ from bco_gym.inputs import Array
 from bco_gym.lookup import AgentLike
 from bco_gym.numerics.linalg import cell
 
-from ..level import Level, new_level, track
+from ..running_mean import RunningMean, new_running_mean, track
 from .inner import Inner
 from .wrapper import DEFAULT_AGENT, Calls, Wrapper
 
 
 class CenteredState(NamedTuple):
     inner: Any
-    level: Level
+    baseline: RunningMean
     queries: int
     plays: NDArray[np.int64]
     current: Array  # this round's prediction
@@ -30,7 +30,7 @@ def centering(inner: Calls) -> Calls:
     @inner.kernel
     def ask(state: CenteredState, slot: int, x: Array) -> None:
         if state.plays[0] % state.queries == 0:  # one prediction a round, so that it cancels between queries
-            state.current[0] = state.level.prediction[0]
+            state.current[0] = state.baseline.prediction[0]
         state.plays[0] += 1
         state.predicted[slot] = state.current[0]
         inner_ask(state.inner, slot, x)
@@ -38,7 +38,7 @@ def centering(inner: Calls) -> Calls:
     @inner.kernel
     def tell(state: CenteredState, slot: int, loss: float) -> None:
         inner_tell(state.inner, slot, loss - state.predicted[slot])
-        track(state.level, loss)
+        track(state.baseline, loss)
 
     return Calls(ask, tell)
 
@@ -58,5 +58,7 @@ class Centered(Wrapper):
 
     def __init__(self, problem: Problem, rng: np.random.Generator, agent: AgentLike = DEFAULT_AGENT) -> None:
         inner = Inner(agent, problem, rng)
-        state = CenteredState(inner.state, new_level(problem), problem.queries, np.zeros(1, np.int64), cell(), cell())
+        state = CenteredState(
+            inner.state, new_running_mean(problem), problem.queries, np.zeros(1, np.int64), cell(), cell()
+        )
         super().__init__(problem, inner, state)

@@ -16,10 +16,6 @@ from ..storing.records import unpack_curve
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def leaderboard_rows(board: Board) -> pd.DataFrame:
-    return board.table.reset_index()
-
-
 def env_rows(board: Board) -> pd.DataFrame:
     """A row for each agent and each environment that it finished."""
     parts = [
@@ -31,8 +27,9 @@ def env_rows(board: Board) -> pd.DataFrame:
     return rows.reindex(columns=["agent", "env", "mean", "error", "worst", "best", "relative", "caveat"])
 
 
-def stacked(boards: list[Board], tables: list[pd.DataFrame]) -> pd.DataFrame:
+def stacked(boards: list[Board], by_env: bool = False) -> pd.DataFrame:
     """Each board's rows, with the columns that tell one board from another."""
+    tables = [env_rows(board) if by_env else board.table.reset_index() for board in boards]
     table = pd.concat(
         rows.assign(
             **vars(board.comparison.rules),
@@ -65,12 +62,6 @@ def curve_rows(frames: Frames) -> pd.DataFrame:
     return rows
 
 
-def to_csv(kind: str, boards: list[Board], questions: dict[str, Board]) -> str:
-    rows = env_rows if kind == "envs" else leaderboard_rows
-    table = overview_rows(questions) if kind == "overview" else stacked(boards, list(map(rows, boards)))
-    return csv_text(table)
-
-
 def csv_text(table: pd.DataFrame) -> str:
     return table.astype(object).map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
@@ -94,7 +85,7 @@ def to_json(
                 "rules": board.comparison.rules.in_force,
                 "horizon": board.comparison.horizon,
                 "seeds": list(map(int, board.seeds)),
-                "agents": json_rows(leaderboard_rows(board)),
+                "agents": json_rows(board.table.reset_index()),
                 "figures": dict(zip(board.figures.index, json_rows(board.figures))),
                 "envs": json_rows(env_rows(board)),
             }

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from ..inputs import InputError, unknown
 from ..scoring.board import Board
 from ..scoring.metrics import METRICS, Metric, plain_metric
-from ..scoring.overview import QUESTIONS, overview
+from ..scoring.overview import MAIN_SCORES, overview
 from ..storing.records import unpack_curve
 from ..style import CHARACTER_WIDTH, GREY, GREY_INK, HEAT, HEAT_SCALE, INK, PrintFigure, inches, literal, styled
 from .chart import Chart, PlotOptions, pen_order
@@ -197,7 +197,7 @@ def compute(board: Board, chart: Chart) -> PrintFigure:
 
 def tradeoff(boards: dict[str, Board], options: PlotOptions, metric: Metric = METRICS["static"]) -> PrintFigure:
     """Each agent's score on ordinary data, under the metric, against its adversarial one."""
-    across = next((question for question, asked in QUESTIONS.items() if asked == ("continuous", metric.name)), None)
+    across = next((question for question, asked in MAIN_SCORES.items() if asked == ("continuous", metric.name)), None)
     if across is None:
         raise InputError(f"The tradeoff figure compares scores, and {metric.name} gives none.")
     points = overview(boards)[[across, "adversarial"]].dropna()

@@ -12,7 +12,7 @@ import pandas as pd
 from ..inputs import InputError
 from ..running.suites import seed_list
 from ..scoring.board import Board
-from ..scoring.overview import QUESTIONS, overview
+from ..scoring.overview import MAIN_SCORES, overview
 from ..scoring.reasons import spans
 from .names import AgentOptions, env_name, mark_notes, marked, printable, short_env
 from .numbers import counted, interval, number, plus_minus, ratio, significant
@@ -144,7 +144,7 @@ class BoardTables:
 
 def side_by_side(boards: dict[str, Board], options: AgentOptions) -> Table:
     if not boards:
-        raise InputError(f"There are no scores to put side by side: nobody has one of these: {', '.join(QUESTIONS)}.")
+        raise InputError(f"There are no scores to put side by side: nobody has one of these: {', '.join(MAIN_SCORES)}.")
     scores = overview(boards)
     whole = pd.concat([board.table for board in boards.values()]).sort_values("reason", kind="stable")
     whole = whole[~whole.index.duplicated()].loc[scores.index]

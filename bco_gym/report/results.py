@@ -17,7 +17,7 @@ from ..running.suites import FIRST_SCORED_SEED, seed_list
 from ..scoring.board import Board
 from ..scoring.comparisons import comparisons, rules_filter
 from ..scoring.metrics import Metric, find_metric
-from ..scoring.overview import QUESTIONS, overview, overview_boards
+from ..scoring.overview import MAIN_SCORES, overview, overview_boards
 from ..scoring.reasons import spans
 from ..storing import reference
 from ..storing.frames import Frames, to_frames
@@ -120,8 +120,7 @@ class Results(formats.Report):
 
     def leaderboards(self, track: str | None = None, *, metric: str = "static", **rules: Any) -> pd.DataFrame:
         """Every comparison's leaderboard in one table, with columns that say which comparison a row is from."""
-        boards = self._boards(track, metric, rules, halves=True)
-        return exports.stacked(boards, list(map(exports.leaderboard_rows, boards)))
+        return exports.stacked(self._boards(track, metric, rules, halves=True))
 
     def by_env(self, track: str | None = None, *, metric: str = "static", **rules: Any) -> pd.DataFrame:
         """Each agent's relative regret on each environment, which may be negative, or its mean of another `metric`."""
@@ -219,7 +218,8 @@ class Results(formats.Report):
         boards = self._boards(track, metric, rules, halves=True, per_round=per_round)
         questions = overview_boards(self._frames, rules)
         if format == "csv":
-            return exports.to_csv(table, boards, questions)
+            rows = exports.overview_rows(questions) if table == "overview" else exports.stacked(boards, table == "envs")
+            return exports.csv_text(rows)
         if format == "json":
             return exports.to_json(boards, questions, self.runs, self.provenance)
         from .page import page
@@ -263,7 +263,7 @@ class Results(formats.Report):
         boards = self._boards(track, metric, rules, per_round=per_round)
         options = AgentOptions(typeset=typeset, **self._agents(everyone, names))
         if table == "leaderboard":
-            tracks = {board.track for board in boards}.intersection(track for track, _ in QUESTIONS.values())
+            tracks = {board.track for board in boards}.intersection(track for track, _ in MAIN_SCORES.values())
             questions = overview_boards(self._frames, rules) if metric == "static" and len(tracks) > 1 else {}
             chosen = [side_by_side(questions, options)] if len(questions) > 1 else []
             for each in (BoardTables(board, options) for board in boards):

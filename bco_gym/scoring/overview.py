@@ -10,7 +10,7 @@ from .board import Board
 from .comparisons import comparisons
 from .metrics import METRICS
 
-QUESTIONS = {
+MAIN_SCORES = {
     "standard": ("continuous", "static"),
     "dynamic": ("continuous", "dynamic"),
     "adversarial": ("adversarial", "static"),
@@ -23,12 +23,12 @@ ALWAYS_SHOWN = ("standard", "dynamic", "adversarial")
 
 def overview_boards(frames: Frames, rules: dict[str, Any]) -> dict[str, Board]:
     """The main board for each question on which someone is ranked, under one set of rules but for COCO's noise."""
-    tracks = {track for track, _ in QUESTIONS.values()}
+    tracks = {track for track, _ in MAIN_SCORES.values()}
     found = [each for each in comparisons(frames, None, rules) if each.track in tracks]
     plain = [each for each in found if each.rules == found[0].rules]
     noisy = [each for each in found if each.rules.noise and replace(each.rules, noise=0) == found[0].rules]
     boards = {}
-    for question, (track, metric) in QUESTIONS.items():
+    for question, (track, metric) in MAIN_SCORES.items():
         if main := next((each for each in (noisy if question == "noisy-coco" else plain) if each.track == track), None):
             boards[question] = Board(frames, main, METRICS[metric])
     return {question: board for question, board in boards.items() if board.ranked}
@@ -36,7 +36,7 @@ def overview_boards(frames: Frames, rules: dict[str, Any]) -> dict[str, Board]:
 
 def overview(boards: dict[str, Board]) -> pd.DataFrame:
     """Agents by questions, best first by the first question. NaN where an agent is not ranked."""
-    questions = [question for question in QUESTIONS if question in ALWAYS_SHOWN or question in boards]
+    questions = [question for question in MAIN_SCORES if question in ALWAYS_SHOWN or question in boards]
     scores = pd.DataFrame({question: board.table["score"] for question, board in boards.items()})
     scores = scores.reindex(columns=questions).astype(float).dropna(how="all")
     return scores.rename_axis("agent").sort_index().sort_values(questions)

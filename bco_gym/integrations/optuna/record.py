@@ -56,7 +56,7 @@ def replay(learner: Learner, trials: Sequence[FrozenTrial]) -> None:
             step(learner, trials, trial.number, mark)
 
 
-def begun(spec: AgentSpec, seed: int, sign: int, trials: Sequence[FrozenTrial], guess: dict[str, Any]) -> Learner:
+def new_learner(spec: AgentSpec, seed: int, sign: int, trials: Sequence[FrozenTrial], guess: dict[str, Any]) -> Learner:
     """It starts at `guess`, the best trial so far, or else the first enqueued one that is still to finish.
 
     Finished trials only give the ranges and the start: distant results would mislead the first fit.
@@ -86,7 +86,7 @@ def from_version_1(spec: AgentSpec, sign: int, trials: Sequence[FrozenTrial], re
             margin = (kind.step or 0) / 2  # its axes went half a step beyond the limits
             value = value_at(FloatDistribution(kind.low - margin, kind.high + margin, log=kind.log), share)
             guess[name] = value_at(kind, entry_of(kind, value))
-    learner = begun(spec, record["seed"], sign, trials[: record["seen"]], guess)
+    learner = new_learner(spec, record["seed"], sign, trials[: record["seen"]], guess)
     learner.open |= {number: None for number, _ in record["open"] if number < learner.seen}
     return learner
 

@@ -73,7 +73,7 @@ class Sampler(BaseSampler):
             learner = self._asked(study, trial.number)
             space = learner.space
         if wide := [name for name, step in zip(space.kinds, space.steps) if step > learner.max_step]:
-            self._say(
+            self._warn_once(
                 "max_step", f"max_step cannot hold for {', '.join(wide)}, whose values are further apart than that."
             )
         return {name: kind for name, kind in space.kinds.items() if name not in space.dependent and self._draws(kind)}
@@ -89,7 +89,7 @@ class Sampler(BaseSampler):
         with _LOCK:
             learner = self._asked(study, trial.number)
             if len(learner.space.kinds) == MOST_PARAMETERS and param_name not in learner.space.kinds:
-                self._say(
+                self._warn_once(
                     "many", f"This sampler tunes {MOST_PARAMETERS} parameters, and independent_sampler draws the rest."
                 )
             elif self._draws(param_distribution):
@@ -113,7 +113,7 @@ class Sampler(BaseSampler):
     def _draws(self, kind: BaseDistribution) -> bool:
         return is_tunable(kind) and not (self._leaves_categories and isinstance(kind, CategoricalDistribution))
 
-    def _say(self, topic: str, message: str) -> None:
+    def _warn_once(self, topic: str, message: str) -> None:
         if topic not in self._said:
             self._said |= {topic}
             warnings.warn(message, stacklevel=2)
@@ -151,7 +151,7 @@ class Sampler(BaseSampler):
         trials = study._storage.get_all_trials(study._study_id, deepcopy=False)
         sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
         if not record:
-            return R.begun(self._spec, int(agent_rng(self._seed).integers(2**53)), sign, trials, {}), trials
+            return R.new_learner(self._spec, int(agent_rng(self._seed).integers(2**53)), sign, trials, {}), trials
         return known or R.loaded(self._spec, sign, trials, record), trials
 
 

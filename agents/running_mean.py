@@ -15,30 +15,30 @@ MEMORY = 16.0  # in losses. It follows a jump soon, and adds a thirtieth to the 
 PRIOR = 0.1  # of C: the residual that `typical_residual` counts before it has seen any
 
 
-class Level(NamedTuple):
+class RunningMean(NamedTuple):
     prediction: Array
     seen: Array  # how many losses
     squares: Array  # Σ residual²
     unit: float  # C, with the noise's scale added; it may be infinite
 
 
-def new_level(problem: Problem) -> Level:
-    return Level(cell(), cell(), cell(), problem.bound + problem.noise or 1.0)
+def new_running_mean(problem: Problem) -> RunningMean:
+    return RunningMean(cell(), cell(), cell(), problem.bound + problem.noise or 1.0)
 
 
 @kernel
-def track(level: Level, loss: float) -> float:
+def track(baseline: RunningMean, loss: float) -> float:
     """Move the prediction, and return the residual: 0 for the first loss, and at most 2C whatever the noise."""
-    residual = min(max(loss - float(level.prediction[0]), -2.0 * level.unit), 2.0 * level.unit)
-    level.seen[0] += 1.0
-    level.prediction[0] += residual / min(level.seen[0], MEMORY)
-    if level.seen[0] == 1.0:
+    residual = min(max(loss - float(baseline.prediction[0]), -2.0 * baseline.unit), 2.0 * baseline.unit)
+    baseline.seen[0] += 1.0
+    baseline.prediction[0] += residual / min(baseline.seen[0], MEMORY)
+    if baseline.seen[0] == 1.0:
         return 0.0
-    level.squares[0] += residual * residual
+    baseline.squares[0] += residual * residual
     return residual
 
 
 @kernel
-def typical_residual(level: Level) -> float:
+def typical_residual(baseline: RunningMean) -> float:
     """The root mean square, over the whole run so far."""
-    return math.sqrt(((PRIOR * level.unit) ** 2 + level.squares[0]) / max(level.seen[0], 1.0))
+    return math.sqrt(((PRIOR * baseline.unit) ** 2 + baseline.squares[0]) / max(baseline.seen[0], 1.0))
