@@ -98,6 +98,16 @@ def test_copies_that_need_python_are_stepped_in_turn():
     assert [len(frames) for frames in envs.render()] == [3, 3]
 
 
+def test_records_outlast_scoring_and_share_one_limit():
+    envs = gym.make_vec("BCO-Ball-v0", 2, horizon=2, dim=2, record=True)
+    envs.scored = False
+    envs.reset(seed=0)
+    info = [envs.step(np.full((2, 2), x))[4] for x in (0.25, -0.5)][-1]
+    assert info["points"].tolist() == [[[0.25, 0.25], [-0.5, -0.5]]] * 2 and "regret" not in info
+    with pytest.raises(InputError, match=r"A record of 10,000 copies would take 5\.6 GB"):
+        gym.make_vec("BCO-Ball-v0", 10_000, record=True)
+
+
 def test_no_two_environments_share_their_metadata():
     """Gymnasium 1.2.0 writes a vector environment's autoreset mode into its first copy's."""
     first, second = (gym.make("BCO-Ball-v0", horizon=3) for _ in range(2))
