@@ -77,6 +77,6 @@ def centred(domain):
         return domains.Ellipsoid(np.zeros(domain.dim), domain.shape)
     if isinstance(domain, domains.Box):
         return domains.Box(domain.low - domain.center, domain.high - domain.center)
-    rows, limits = domain.inequalities()
+    rows, limits = (domain.A, domain.b) if isinstance(domain, domains.Polytope) else (-np.eye(domain.dim), 0)
     flat = np.ones((domain.dim - domain.rank, domain.dim))
     return domains.Polytope(rows, limits - rows @ domain.center, flat, np.zeros(len(flat)))

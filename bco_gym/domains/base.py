@@ -311,6 +311,10 @@ class Domain(ABC):
         """The coordinates z of `x`, in which the set is round: x = center + z·axes."""
         return self._to_local @ (self._vector("x", x) - self.center)
 
+    def gauge(self, x: ArrayLike) -> float:
+        """How far `x` is from the centre, within the affine hull: 0 there, and 1 on the boundary."""
+        return barriers.gauge(self.compiled_barrier(), self.local(x))
+
     def barrier(self, x: ArrayLike) -> tuple[float, Array, Array]:
         """The barrier's value, gradient and Hessian at an interior point, along the affine hull."""
         barrier, inverse = self.compiled_barrier(), self._to_local

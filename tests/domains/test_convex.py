@@ -8,11 +8,6 @@ from oracles import CONVEX, minimum, random_domain
 from scipy import stats
 
 from bco_gym import InputError, domains
-from bco_gym.domains import barrier
-
-
-def gauge(domain, x):
-    return barrier.gauge(domain.compiled_barrier(), domain.local(x))
 
 
 @pytest.fixture(params=[(kind, dim) for kind in CONVEX for dim in (2, 7)], ids=str)
@@ -73,7 +68,7 @@ def test_stated_sizes_hold(case):
     assert (low <= np.diag(costs @ extremes.T) + 1e-12).all() and (costs @ extremes.T <= high[:, None] + 1e-12).all()
     assert (domain.low - 1e-12 <= extremes).all() and (extremes <= domain.high + 1e-12).all()
     assert np.linalg.norm(extremes - domain.center, axis=1).max() <= domain.radius + 1e-12
-    assert [gauge(domain, x) for x in extremes] == pytest.approx(np.ones(40))
+    assert [domain.gauge(x) for x in extremes] == pytest.approx(np.ones(40))
     for u in stats.uniform_direction(domain.rank).rvs(20, rng) if domain.rank > 1 else np.ones((1, 1)):
         assert domain.contains(domain.center + domain.inner_radius * u @ domain.basis)
         assert domain.contains(domain.center + domain.rounding @ u)
@@ -81,7 +76,7 @@ def test_stated_sizes_hold(case):
 
 def test_samples_are_uniform(case):
     domain, _, rng = case
-    shrunk_volumes = [gauge(domain, domain.sample(rng)) ** domain.rank for _ in range(600)]
+    shrunk_volumes = [domain.gauge(domain.sample(rng)) ** domain.rank for _ in range(600)]
     assert stats.kstest(shrunk_volumes, "uniform").pvalue > 1e-3
 
 
