@@ -5,11 +5,14 @@ Dask worker, being a daemon, may not start one.
 """
 
 import atexit
+import functools
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
 
 from ..lookup.loading import import_path
@@ -31,15 +34,16 @@ class Worker:
     """A fresh interpreter, which never runs the user's script. It serves one group, with one set of variables."""
 
     def __init__(self, group: tuple[str, ...], variables: dict[str, str]) -> None:
-        self.group, self.variables, self.is_killed = group, variables, False
-        self.idle_clock = Clock(None, self.retire)
+        self.group, self.variables, self.last_used = group, variables, time.monotonic()
+        self._killed = threading.Event()
         self._process = _python(["-P", "-u", "-c", _PROGRAM], variables)
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._held: set[str] = set()
+        threading.Thread(target=self._retire_when_unused, daemon=True).start()
 
     @property
     def is_alive(self) -> bool:
-        return not self.is_killed and self._process.poll() is None
+        return not self._killed.is_set() and self._process.poll() is None
 
     def run(self, task: Task) -> RunRecord:
         clock, requests, replies = Clock(task.timeout, self.kill), self._process.stdin, self._process.stdout
@@ -66,7 +70,7 @@ class Worker:
 
     def kill(self) -> None:
         """End the process, and any that the agent started. Any thread may call this."""
-        self.is_killed = True
+        self._killed.set()
         if self._watchdog is not None and self._watchdog.stdin:
             with suppress(OSError, ValueError):  # it has ended already
                 self._watchdog.stdin.write(b".")
@@ -84,7 +88,6 @@ class Worker:
         """Take it off the idle list, unless another thread has."""
         with suppress(ValueError):
             _idle.remove(self)
-            self.idle_clock.set_running(False)
             return True
         return False
 
@@ -92,12 +95,15 @@ class Worker:
         if self.claim():
             self.close()
 
+    def _retire_when_unused(self) -> None:
+        while not self._killed.wait(1.0):
+            if time.monotonic() - self.last_used > IDLE_SECONDS:
+                self.retire()
+
 
 def run_isolated(task: Task) -> RunRecord:
     """Play a task in an idle worker of its group, or else in a new one. This is what an executor is given."""
-    variables = {"PYTHONHASHSEED": "0", **os.environ}  # on which the order of a set depends
-    variables |= dict.fromkeys(THREAD_LIMITS, "1")
-    variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*import_path(), *task.import_path]))
+    variables = _variables(task.session, task.import_path)
     suitable = (each for each in _idle[::-1] if (each.group, each.variables) == (task.group, variables))
     if (worker := next((each for each in suitable if each.is_alive and each.claim()), None)) is None:
         for other in [each for each in _idle if bool(each.group) == bool(task.group)][:1]:  # which bounds their number
@@ -106,11 +112,24 @@ def run_isolated(task: Task) -> RunRecord:
     _busy[worker] = task.session
     try:
         return worker.run(task)
+    except BaseException:  # its next message may belong to this task
+        worker.kill()
+        raise
     finally:
         del _busy[worker]
-        worker.idle_clock = Clock(IDLE_SECONDS, worker.retire)
-        worker.idle_clock.set_running(True)
-        _idle.append(worker)
+        worker.last_used = time.monotonic()
+        if worker.is_alive:
+            _idle.append(worker)
+        else:
+            worker.close()
+
+
+@functools.lru_cache(maxsize=1)
+def _variables(session: str, path: tuple[str, ...]) -> dict[str, str]:
+    """A worker's, which are read once for each session."""
+    variables = {"PYTHONHASHSEED": "0", **os.environ}  # on which the order of a set depends
+    variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*import_path(), *path]))
+    return variables | dict.fromkeys(THREAD_LIMITS, "1")
 
 
 def interrupt(session: str) -> None:
