@@ -23,16 +23,16 @@ from numba.extending import NativeValue, models, register_model, unbox
 from numba.np.numpy_support import as_dtype
 
 
-def _is_record(kind: Any) -> bool:
+def _is_named_tuple(kind: Any) -> bool:
     return isinstance(kind, types.BaseNamedTuple)
 
 
 def _passed_as(kinds: Any) -> tuple[Any, ...]:
-    return tuple(types.voidptr if _is_record(kind) else kind for kind in kinds)
+    return tuple(types.voidptr if _is_named_tuple(kind) else kind for kind in kinds)
 
 
 def define_call(context: Any, signature: Any, find: Callable[[Any, Any, Any], Any]) -> Any:
-    """Tell numba how to call a kernel that `AddressLowering` has made, and return its record of that kernel.
+    """Tell numba how to call a kernel that `AddressLowering` has made, and return its `CompileResult` for that kernel.
 
     `find(context, builder, function_type)` gives a caller the kernel's LLVM function.
     """
@@ -44,7 +44,7 @@ def define_call(context: Any, signature: Any, find: Callable[[Any, Any, Any], An
 
         convention, returns, kinds = context.call_conv, signature.return_type, _passed_as(signature.args)
         function = find(context, builder, convention.get_function_type(returns, kinds))
-        given = [address(value) if _is_record(kind) else value for kind, value in zip(signature.args, arguments)]
+        given = [address(value) if _is_named_tuple(kind) else value for kind, value in zip(signature.args, arguments)]
         status, returned = convention.call_function(builder, function, returns, kinds, given)
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
@@ -75,7 +75,7 @@ class _Lower(Lower):  # type: ignore[misc]
         self._arguments = {
             index: self._place(index, kind)
             for index, name in enumerate(self.func_ir.arg_names)
-            if _is_record(kind := self.typeof(f"arg.{name}"))
+            if _is_named_tuple(kind := self.typeof(f"arg.{name}"))
         }
         for name in list(self._definitions):
             self._address(name)
@@ -90,7 +90,7 @@ class _Lower(Lower):  # type: ignore[misc]
     def _address(self, name: str) -> Any:
         if name not in self._addresses:
             self._addresses[name], kind = None, self.typeof(name)
-            if _is_record(kind) and len(self._definitions[name]) == 1:
+            if _is_named_tuple(kind) and len(self._definitions[name]) == 1:
                 (value,) = self._definitions[name]
                 if isinstance(value, ir.Arg) and self.typeof(f"arg.{value.name}") == kind:
                     self._addresses[name] = self._arguments[value.index]
@@ -104,8 +104,8 @@ class _Lower(Lower):  # type: ignore[misc]
         """Its address, if the expression reads a field of this type from a variable that has one."""
         if expression.op != "getattr" or (owner := self._address(expression.value.name)) is None:
             return None
-        record = self.typeof(expression.value.name)
-        if expression.attr not in record.fields or record[index := record.fields.index(expression.attr)] != kind:
+        outer = self.typeof(expression.value.name)
+        if expression.attr not in outer.fields or outer[index := outer.fields.index(expression.attr)] != kind:
             return None
         return cgutils.gep_inbounds(self.builder, owner, 0, index)
 
@@ -128,7 +128,7 @@ class _Lower(Lower):  # type: ignore[misc]
 
     def create_cpython_wrapper(self, release_gil: bool = False) -> None:
         description = copy.copy(self.fndesc)
-        description.argtypes = tuple(_Unboxed(kind) if _is_record(kind) else kind for kind in self._kinds)
+        description.argtypes = tuple(_Unboxed(kind) if _is_named_tuple(kind) else kind for kind in self._kinds)
         self.context.create_cpython_wrapper(self.library, description, self.env, self.call_helper, release_gil)
 
 
@@ -140,13 +140,13 @@ class AddressLowering(NativeLowering):  # type: ignore[misc]
 class _Unboxed(types.Opaque):  # type: ignore[misc]
     """The address of a NamedTuple that was passed from Python."""
 
-    def __init__(self, record: Any) -> None:
-        self.record = record
-        super().__init__(f"unboxed({record})")
+    def __init__(self, named_tuple: Any) -> None:
+        self.named_tuple = named_tuple
+        super().__init__(f"unboxed({named_tuple})")
 
     @property
     def key(self) -> Any:
-        return self.record
+        return self.named_tuple
 
 
 register_model(_Unboxed)(models.OpaqueModel)
@@ -162,7 +162,7 @@ def _unbox_in_place(kind: _Unboxed, given: Any, c: Any) -> NativeValue:
         faults.append(builder.icmp_signed("!=", number, number.type(expected)))
 
     def write(place: Any, part: Any, source: Any) -> None:
-        if _is_record(part):
+        if _is_named_tuple(part):
             differs(c.pyapi.tuple_size(source), len(part))
             for index, field in enumerate(part):
                 write(cgutils.gep_inbounds(builder, place, 0, index), field, c.pyapi.tuple_getitem(source, index))
@@ -176,11 +176,11 @@ def _unbox_in_place(kind: _Unboxed, given: Any, c: Any) -> NativeValue:
             cleanups.extend(filter(None, [native.cleanup]))
 
     with builder.goto_entry_block():
-        place = builder.alloca(c.context.get_value_type(kind.record))
-    write(place, kind.record, given)
+        place = builder.alloca(c.context.get_value_type(kind.named_tuple))
+    write(place, kind.named_tuple, given)
     failed = functools.reduce(builder.or_, faults)
     with cgutils.if_unlikely(builder, failed):
         c.pyapi.err_set_string(
-            "PyExc_TypeError", f"Expected a {kind.record.instance_class.__name__} as it was compiled."
+            "PyExc_TypeError", f"Expected a {kind.named_tuple.instance_class.__name__} as it was compiled."
         )
     return NativeValue(builder.bitcast(place, cgutils.voidptr_t), failed, lambda: [each() for each in cleanups])

@@ -104,11 +104,11 @@ def _is_ours(module: str | None) -> bool:
     return str(module).partition(".")[0] not in _LIBRARIES
 
 
-def _layout(kind: Any) -> object:
+def _describe_type(kind: Any) -> object:
     """A type's name with what numba's own spelling leaves out: the class and fields of a tuple, or a kernel's code."""
     if isinstance(kind, numba.types.BaseTuple):
         owner = getattr(kind, "instance_class", tuple)
-        return owner.__module__, owner.__qualname__, getattr(owner, "_fields", None), [*map(_layout, kind)]
+        return owner.__module__, owner.__qualname__, getattr(owner, "_fields", None), [*map(_describe_type, kind)]
     return [*_describe(kind.dispatcher, {})] if isinstance(kind, numba.types.Dispatcher) else str(kind)
 
 
@@ -118,7 +118,7 @@ def code_name(function: types.FunctionType, compiler: type, kinds: Any) -> str:
     settings = [getattr(numba.config, name, None) for name in _COMPILER_SETTINGS]
     processor = cpu_target.target_context.codegen().magic_tuple()
     tools = sys.version, numba.__version__, np.__version__, _COMPILER, compiler.__name__, settings, processor
-    described = repr((fingerprint(function), [*map(_layout, kinds)], tools))
+    described = repr((fingerprint(function), [*map(_describe_type, kinds)], tools))
     return f"{function.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
 
 

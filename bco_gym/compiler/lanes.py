@@ -55,7 +55,7 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
     return define
 
 
-def _address(context: Any, builder: Any, vector: Any, start: Any, count: int) -> Any:
+def _pointer_to(context: Any, builder: Any, vector: Any, start: Any, count: int) -> Any:
     array = context.make_array(_vector)(context, builder, vector)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(count - 1))):
@@ -64,12 +64,12 @@ def _address(context: Any, builder: Any, vector: Any, start: Any, count: int) ->
 
 
 def _emit_load(context: Any, builder: Any, vector: Any, start: Any) -> Any:
-    address = builder.bitcast(_address(context, builder, vector, start, LANES), _LANES_IR.as_pointer())
+    address = builder.bitcast(_pointer_to(context, builder, vector, start, LANES), _LANES_IR.as_pointer())
     return builder.load(address, align=8)
 
 
 def _emit_store(context: Any, builder: Any, vector: Any, start: Any, value: Any) -> None:
-    address = builder.bitcast(_address(context, builder, vector, start, LANES), _LANES_IR.as_pointer())
+    address = builder.bitcast(_pointer_to(context, builder, vector, start, LANES), _LANES_IR.as_pointer())
     builder.store(value, address, align=8)
 
 
@@ -81,7 +81,7 @@ def _emit_splat(context: Any, builder: Any, value: Any) -> Any:
 
 
 def _emit_load_splat(context: Any, builder: Any, vector: Any, index: Any) -> Any:
-    entry = builder.load(_address(context, builder, vector, index, 1))
+    entry = builder.load(_pointer_to(context, builder, vector, index, 1))
     return _emit_splat(context, builder, entry)
 
 

@@ -50,7 +50,7 @@ class CallCompiler(PlainCompiler):
 
     def compile_extra(self, function: Any) -> Any:
         name, kinds = function.__name__, self.state.args
-        finder = functools.partial(_address, function.__module__, name, kinds)
+        finder = functools.partial(_machine_code_address, function.__module__, name, kinds)
 
         def find(context: Any, builder: Any, function_type: Any) -> Any:
             place = cgutils.add_global_variable(builder.module, cgutils.intp_t, builder.module.get_unique_name(name))
@@ -62,7 +62,7 @@ class CallCompiler(PlainCompiler):
         return define_call(self.state.targetctx, _return_type(function)(*kinds), find)
 
 
-def _address(module: str, name: str, kinds: tuple[Any, ...]) -> int:
+def _machine_code_address(module: str, name: str, kinds: tuple[Any, ...]) -> int:
     with _postponing_interrupts(), global_compiler_lock:
         body = getattr(importlib.import_module(module), name).body
         body.compile(kinds)
