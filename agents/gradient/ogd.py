@@ -7,16 +7,18 @@ import numpy as np
 
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import CompiledAgent, Extras, ticket_kernels
-from bco_gym.domains.region import Region, project
+from bco_gym.domains.region import POLYTOPE, Region, project_near_last
 from bco_gym.inputs import Array, positive
+from bco_gym.numerics.active_set import WarmStart, new_warm_start
 from bco_gym.numerics.jit import kernel
-from bco_gym.numerics.linalg import add_scaled, cell, copy, norm
+from bco_gym.numerics.linalg import add_scaled, cell, copy, move_towards, norm
 
 from ..requirements import convex_domain, plays
 
 
 class OGDState(NamedTuple):
     region: Region
+    warm_start: WarmStart
     x: Array
     gradient: Array
     t: Array
@@ -47,7 +49,9 @@ def tell(state: OGDState, slot: int, loss: float) -> None:
         add_scaled(state.x, -1.0 / (state.growth * (state.t[0] + state.in_flight)), state.gradient)
     elif state.lipschitz[0]:
         add_scaled(state.x, -state.reach / (state.lipschitz[0] * math.sqrt(state.t[0])), state.gradient)
-    project(state.x, state.region)
+    project_near_last(state.x, state.region, state.warm_start)
+    if state.region.kind == POLYTOPE:  # so that its rounding leaves the play inside
+        move_towards(state.x, state.region.center, 1.0 - 1e-11)
 
 
 class OGD(CompiledAgent):
@@ -74,7 +78,9 @@ class OGD(CompiledAgent):
         vectors = domain.center.copy(), np.zeros(domain.dim)
         steps = step * reach, strong * problem.strong_convexity / step, problem.mean_delay
         lipschitz = cell(0.0 if measures else problem.lipschitz)
-        super().__init__(problem, OGDState(domain.compiled_region(), *vectors, cell(), lipschitz, measures, *steps))
+        region = domain.compiled_region()
+        state = OGDState(region, new_warm_start(region.facets), *vectors, cell(), lipschitz, measures, *steps)
+        super().__init__(problem, state)
 
     @property
     def point(self) -> Array:

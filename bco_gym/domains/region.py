@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Array
-from ..numerics.active_set import Facets, new_facets, walk
+from ..numerics.active_set import Facets, WarmStart, new_facets, walk, walk_again
 from ..numerics.callback import call_back
 from ..numerics.jit import kernel, large_kernel
 from ..numerics.linalg import (
@@ -188,6 +188,20 @@ def project(x: Array, region: Region) -> None:
         _project_onto_simplex(x)
     else:
         _project_slowly(x, region)
+
+
+@large_kernel
+def project_near_last(x: Array, region: Region, warm_start: WarmStart) -> None:
+    """`project`, for one of a series of points. On a polytope it is far quicker, but adds up rounding errors."""
+    if region.kind != POLYTOPE:
+        project(x, region)
+        return
+    offset, target = region.scratch[0, : x.size], region.scratch[1, : len(region.basis)]
+    set_sum(offset, x, -1.0, region.center)
+    multiply(target, region.basis, offset)
+    walk_again(warm_start, region.facets, target, False)
+    combine_rows(x, region.basis, warm_start.point)
+    add_scaled(x, 1.0, region.center)
 
 
 @large_kernel

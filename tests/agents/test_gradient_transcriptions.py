@@ -109,7 +109,7 @@ def test_ogd(shape, sigma, delay):
         if (told := t - delay) >= 0:
             g = sigma * (run.points[told] - vectors[told]) if sigma else vectors[told]
             x = domain.project(x - g * (1 / (sigma * (t + 1)) if sigma else reach / np.sqrt(told + 1)))
-    assert run.compiled and run.informed
+    assert run.compiled and run.informed and not run.projected_rounds
     assert np.isnan(run.regret_bound) if sigma and delay else run.regret < run.regret_bound
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bco_gym.domains.region import HYPERCUBE, POLYTOPE, Region, inside, project
+from bco_gym.domains.region import HYPERCUBE, Region, inside, project, project_near_last
 from bco_gym.inputs import Array
-from bco_gym.numerics.active_set import WarmStart, new_warm_start, walk_again
+from bco_gym.numerics.active_set import WarmStart, new_warm_start
 from bco_gym.numerics.jit import kernel, large_kernel
 from bco_gym.numerics.linalg import (
     add_scaled,
@@ -65,7 +65,7 @@ class Step(NamedTuple):
 def new_step(region: Region, start: Array, axes: Array, radius: float, anchored: bool) -> Step:
     rank, size = axes.shape
     points = start.copy(), start.copy(), np.cos(np.arange(rank)) @ axes / np.linalg.norm(axes)
-    vectors = np.zeros(size + 1), np.zeros(size + 1), np.zeros(rank + 1), np.zeros((2, rank)), np.zeros((5, size))
+    vectors = np.zeros(size + 1), np.zeros(size + 1), np.zeros(rank + 1), np.zeros((2, rank)), np.zeros((4, size))
     return Step(Damping.new(radius=radius, anchored=anchored), *points, new_warm_start(region.facets), *vectors)
 
 
@@ -178,23 +178,14 @@ def _rows(scratch: Array) -> tuple[Array, Array, Array, Array]:
 def _project(out: Array, target: Array, step: Step, model: QuadraticModel, region: Region, costs: Costs | None) -> None:
     """Onto the part of the domain that the costs allow, by dual ascent."""
     if costs is None:
-        _project_from_last(out, target, step, region)
+        copy(out, target)
+        project_near_last(out, region, step.active_set)
         return
     for _ in range(DUAL_STEPS):
-        write_penalised(step.scratch[4], costs, target)
-        _project_from_last(out, step.scratch[4], step, region)
+        write_penalised(out, costs, target)
+        project_near_last(out, region, step.active_set)
         if not adjust_multiplier(costs, out, model.mean, 4.0 * FARTHEST * region.extent):
             return
-
-
-@large_kernel
-def _project_from_last(out: Array, target: Array, step: Step, region: Region) -> None:
-    if region.kind == POLYTOPE:
-        walk_again(step.active_set, region.facets, target, False)
-        copy(out, step.active_set.point)
-    else:
-        copy(out, target)
-        project(out, region)
 
 
 @kernel
