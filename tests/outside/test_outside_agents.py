@@ -131,7 +131,9 @@ import pickle, random, numpy as np, bco_gym
 states = lambda: pickle.dumps((random.getstate(), np.random.get_state()))
 before = states()
 for name in ("tbpsa", "cma-es", "ngopt"):
-    bco_gym.play("BCO-Ball-v0", name, horizon=20)
+    agent = bco_gym.make_agent(name, bco_gym.Problem(bco_gym.domains.Ball(5), horizon=20), seed=0)
+    for _ in range(20):
+        agent.observe(agent.act()[0])
     assert states() == before, name
 """
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})

@@ -16,12 +16,14 @@ def one_agent(**changes):
     return Results(change(make_records({"a": [[0.1, 0.3]]}), "a", **changes))
 
 
+@pytest.fixture(scope="module")
+def oddly_named():
+    return Results(make_records(dict(zip(NAMES, crowd(3, envs=2).values())), tracks=["linear", "adversarial"]))
+
+
 @pytest.mark.parametrize("figure", [*FIGURES, "tradeoff"])
-def test_figures_are_fit_to_print_and_show_names_as_they_are(tmp_path, figure):
-    results = Results(make_records(dict(zip(NAMES, crowd(3, envs=2).values())), tracks=["linear", "adversarial"]))
-    drawn = results.plot(figure, width="column")
-    drawn.savefig(tmp_path / "figure.pdf")
-    document = (tmp_path / "figure.pdf").read_bytes()
+def test_figures_are_fit_to_print_and_show_names_as_they_are(oddly_named, figure):
+    document = (drawn := oddly_named.plot(figure, width="column")).image("pdf")
     assert b"/MediaBox [ 0 0 234 " in document
     assert b"/FontFile2" in document
     assert b"/Type3" not in document
