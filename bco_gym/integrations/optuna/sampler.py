@@ -5,7 +5,7 @@ import math
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from optuna import Study
 from optuna.distributions import BaseDistribution, CategoricalDistribution
@@ -17,12 +17,13 @@ from ...agent import Problem, agent_rng
 from ...domains import Box
 from ...inputs import InputError
 from ...lookup import AgentLike, resolve_agent
-from ...summary import Summary
 from . import record as R
 from .learner import Learner
 from .space import MOST_PARAMETERS, Params, is_tunable
-from .summary import summary_of
 from .trials import CONSTRAINTS
+
+if TYPE_CHECKING:
+    from ...summary import Summary
 
 _METHODS = ("ask", "tell", "fail", "forget", "include", "state_dict", "load_state_dict", "point")
 _LOCK = threading.RLock()  # threads can take turns, so they do
@@ -64,8 +65,10 @@ class Sampler(BaseSampler):
         """The learner's estimate of the best setting. Under noise, `study.best_params` is only the luckiest."""
         return self._informed(study).setting()
 
-    def summary(self, study: Study) -> Summary:
+    def summary(self, study: Study) -> "Summary":
         """Whether tuning has helped, how well each parameter is known, and how much it matters."""
+        from .summary import summary_of  # which is slow to import
+
         return summary_of(self._informed(study), study.get_trials(deepcopy=False))
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
