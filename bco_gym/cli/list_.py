@@ -39,7 +39,8 @@ def list_(only: Listing | None = None) -> None:
     if only in (None, Listing.envs):
         table = Table(Column("Environment", no_wrap=True), "Track", "What it tests", box=None, pad_edge=False)
         for env in CATALOGUE.values():
-            table.add_row(env.id, str(env.track), env.summary + (f" (needs bco-gym[{env.extra}])" if env.extra else ""))
+            needs = f" (needs {env.package or f'bco-gym[{env.extra}]'})" if env.extra else ""
+            table.add_row(env.id, str(env.track), env.summary + needs)
         console.print(table, "")
     if only in (None, Listing.agents):
         for kind, agents in _agents_by_kind().items():

@@ -282,7 +282,7 @@ def minimax_quadratic(dim: int = 5, horizon: int = DEFAULT_HORIZON) -> Built:
     return domains.Ball(dim), L.Quadratic(center, 0.6, offsets=L.Independent(L.Bell(1, 0.65)) - 0.33)
 
 
-@entry("Stocks", "convex", "f_t(x) = −c·ln(r_t·x) + c′ on the simplex", extra="data")
+@entry("Stocks", "convex", "f_t(x) = −c·ln(r_t·x) + c′ on the simplex", extra="data", package="skfolio")
 def stocks(dim: int | None = None, horizon: int | None = None) -> Built:
     """Daily prices of 20 S&P 500 stocks, as skfolio ships them."""
     from ..data import shipped

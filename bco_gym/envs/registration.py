@@ -35,6 +35,7 @@ class Entry:
     stationary: bool = False
     formula: str = ""
     extra: str | None = None
+    package: str | None = None  # what it needs instead, if no extra installs that
     horizon: int | None = None  # in place of the usual default
 
     @property
@@ -79,4 +80,7 @@ def register(env_id: str, build: Callable[..., tuple[Any, ...]], *, track: str |
     """
     if track not in (None, *TRACKS):
         raise unknown("track", track, TRACKS)
+    earlier = gymnasium.registry[env_id].kwargs.get("entry") if env_id in gymnasium.registry else None
+    if isinstance(earlier, Entry) and getattr(earlier.build, "__code__", None) == getattr(build, "__code__", build):
+        del gymnasium.registry[env_id]  # its file has run again, which deserves no warning
     enter(Entry(env_id, build, track), built_in=False)

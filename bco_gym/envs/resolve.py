@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ..calls import check_keywords, parse_call
 from ..inputs import InputError, unknown
-from ..lookup.loading import search_working_folder
+from ..lookup.loading import load, place_of
 from .altered import alterations, check_playable
 from .env import KEYWORDS, BCOEnv
 
@@ -54,11 +54,7 @@ def _checked(env: Any) -> Any:
 def _registered(name: str) -> EnvSpec:
     module, _, env_id = name.rpartition(":")
     if module:
-        search_working_folder()
-        try:
-            __import__(module)
-        except ModuleNotFoundError as error:
-            raise InputError(f"Cannot import {module!r} for the environment {name!r}: {error}.") from None
+        load(place_of(module), "", name, "environment")
     if env_id not in gymnasium.registry:
         raise unknown("environment", env_id, [known for known in gymnasium.registry if known.startswith("BCO-")])
     return gymnasium.registry[env_id]

@@ -50,12 +50,11 @@ def _with_file_modules(folder: str) -> str:
     return folder
 
 
-def load(reference: str, label: str, kind: str = "agent") -> Any:
-    """The object that `reference` names. Messages call it the `kind` `label`."""
-    where, _, attribute = reference.rpartition(":")
+def load(where: str, attribute: str, label: str, kind: str = "agent") -> Any:
+    """A module's or file's attribute, or that itself if the attribute is empty. Messages call it the `kind` `label`."""
     try:
         found: Any = import_module(where)
-        for part in attribute.split("."):
+        for part in filter(None, attribute.split(".")):
             owner, found = found, getattr(found, part, None)
             if found is None:
                 public = [name for name, value in vars(owner).items() if callable(value) and name[0] != "_"]
@@ -74,14 +73,16 @@ def load_function(text: str, kind: str) -> Any:
     where, _, attribute = text.rpartition(":")
     if not where or not attribute.replace(".", "_").isidentifier():
         raise InputError(f"A {kind} is written as file.py:function or module:function, not as {text!r}.")
-    search_working_folder()
-    return load(f"{Path(where).expanduser().resolve()}:{attribute}" if where.endswith(".py") else text, text, kind)
+    return load(place_of(where), attribute, text, kind)
 
 
-def search_working_folder() -> None:
-    """Let `module:name` find a module in the working folder, where a console script does not look."""
+def place_of(where: str) -> str:
+    """A file's full path, or a module's name. A module is sought in the working folder too."""
+    if where.endswith(".py"):
+        return str(Path(where).expanduser().resolve())
     if os.getcwd() not in import_path():
         sys.path.append(os.getcwd())
+    return where
 
 
 def import_path() -> list[str]:

@@ -17,7 +17,7 @@ from ..agent import Agent, Problem, agent_rng
 from ..calls import NESTED, check_keywords, format_call, parse_call
 from ..inputs import InputError
 from .fingerprint import ObjectGraph, fingerprint
-from .loading import enter_folder, import_module, load, search_working_folder
+from .loading import enter_folder, import_module, load, place_of
 from .registry import entry_point, is_builtin
 from .sources import OWN_PACKAGES, is_local, is_users, package_of
 
@@ -44,7 +44,7 @@ class AgentSpec:
     @functools.cached_property
     def factory(self) -> Factory:
         """The class or function that is called as `factory(problem, rng, **parameters)`."""
-        return _split(load(self.source, self.name))[0] if isinstance(self.source, str) else self.source
+        return _imported(self.source, self.name)[0] if isinstance(self.source, str) else self.source
 
     @functools.cached_property
     def file(self) -> Path | None:
@@ -155,15 +155,12 @@ def _from_text(text: str) -> AgentSpec:
     where, _, attribute = target.rpartition(":")
     if target.endswith(".py"):
         raise InputError(f"Say which class of {target} to use, as in {target}:MyAgent.")
-    if where.endswith(".py"):
-        label, source, builtin = attribute, f"{Path(where).expanduser().resolve()}:{attribute}", False
-    elif where:
-        label, source, builtin = attribute, target, False
-        search_working_folder()
+    if where:
+        label, source, builtin = attribute, f"{place_of(where)}:{attribute}", False
     else:
         entry = entry_point(target)
         label, source, builtin = target, entry.value, is_builtin(entry)
-    factory, preset = _split(load(source, label))
+    factory, preset = _imported(source, label)
     name = format_call(label, parameters)
     return AgentSpec(name, factory if where == "__main__" else source, _nested(factory, preset | parameters), builtin)
 
@@ -199,6 +196,11 @@ def _nested(factory: Factory, parameters: dict[str, Any]) -> dict[str, Any]:
     if inner is None or package_of(str(getattr(factory, "__module__", ""))) not in OWN_PACKAGES:
         return parameters
     return parameters | {NESTED: resolve_agent(inner, name=inner if isinstance(inner, str) else None)}
+
+
+def _imported(source: str, label: str) -> tuple[Factory, dict[str, Any]]:
+    where, _, attribute = source.rpartition(":")
+    return _split(load(where, attribute, label))
 
 
 def _split(factory: Factory) -> tuple[Factory, dict[str, Any]]:

@@ -57,7 +57,7 @@ SUITES = {
         Suite("coco", "COCO's unimodal functions, without and with noise (needs bco-gym[coco])", _COCO),
         Suite("constrained", "long-term constraints", _on_tracks("constrained", "constrained-finite")),
         Suite("long", "the standard ids for a million rounds", _STANDARD, horizon=10**6),
-        Suite("real", "market and medical data (needs bco-gym[data])", _REAL),
+        Suite("real", "market and medical data (needs bco-gym[data] and skfolio)", _REAL),
     )
 }
 

@@ -140,3 +140,9 @@ def test_list_groups_every_agent_by_kind_with_its_variants_on_one_line(command):
     assert sorted(", ".join(names).split(", ")) == sorted(registered_agents())
     variants = lines.index("  scrible, scrible-centered, scrible-tuned")
     assert [line for line in lines[:variants] if line[:1].isalpha()][-1] == "Barrier learners"
+
+
+def test_list_says_what_each_data_set_needs(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    lines = {line.partition(" ")[0]: line for line in command("list", "envs")[1].splitlines()}
+    assert "(needs skfolio)" in lines["BCO-Stocks-v0"] and "(needs bco-gym[data])" in lines["BCO-Diabetes-v0"]

@@ -1,10 +1,11 @@
 import sys
 
 import gymnasium as gym
+import pytest
 from sample_agents import constant
 from typer.testing import CliRunner
 
-from bco_gym import evaluate, rates
+from bco_gym import Results, evaluate, rates
 from bco_gym.cli import app
 
 
@@ -20,15 +21,18 @@ def test_an_agent_that_declines_the_first_track_is_still_plotted(tmp_path, monke
     assert (tmp_path / "results" / "regret.png").exists()
 
 
-def test_an_id_registered_in_the_working_folder(tmp_path, monkeypatch):
+def test_an_id_registered_in_a_file_or_a_module_that_also_holds_the_agent(tmp_path, monkeypatch, capfd, recwarn):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "my_games.py").write_text(
-        "from bco_gym import domains, losses, register\n"
-        "register('Slope-v0', lambda: (domains.Ball(2), losses.Linear(losses.Constant([1, 0]))))"
+        "from bco_gym import domains, losses, make_agent, register\n"
+        "register('Slope-v0', lambda: (domains.Ball(2), losses.Linear(losses.Constant([1, 0]))))\n"
+        "def still(problem, rng): return make_agent('center', problem)"
     )
-    assert "1.000" in run("--agent center --env my_games:Slope-v0")
+    run("--agent my_games.py:still --env my_games.py:Slope-v0 --env my_games:Slope-v0(noise=1)")
     del gym.registry["Slope-v0"]
+    assert Results.load("results").runs.regret.tolist() == pytest.approx([20, 20])
+    assert "Overriding" not in capfd.readouterr().err + "".join(str(each.message) for each in recwarn)
 
 
 def test_the_projected_share_counts_every_query():
