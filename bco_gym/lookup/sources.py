@@ -65,6 +65,14 @@ def is_users(module: str, plug_in: str = "") -> bool:
     return is_local(package, place) if place else package not in sys.stdlib_module_names
 
 
+def users_modules(plug_in: str) -> dict[str, str]:
+    """The file of each that has been imported. A library's thousands are ruled out by their package."""
+    names = list(sys.modules)
+    packages = {package for package in set(map(package_of, names)) if is_users(package, plug_in)}
+    own = (name for name in names if package_of(name) in packages and is_users(name, plug_in))
+    return {name: file for name in own if (file := file_of(name))}
+
+
 class LibraryObjects:
     """Finds the name under which a library keeps an object of its own, such as the generator behind `random.gauss`."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..lookup import loading
-from ..lookup.sources import file_of, is_users, users_sources
+from ..lookup.sources import file_of, is_users, users_modules, users_sources
 from .pickling import Deferred, NotCopied, Pickled, Pickler
 from .plan import Argument, PlannedRun
 
@@ -89,7 +89,7 @@ class Packer:
         if follows_script and (torch := sys.modules.get("torch")) and torch.get_default_dtype() != torch.float32:
             values["dtype"] = Deferred(torch.set_default_dtype, torch.get_default_dtype())
         pickled = Pickler(form is Form.WHOLE_MODULES, plug_in, left_out, states, self._buffers).pickled(values, named)
-        own = {name: file for name in list(sys.modules) if (file := file_of(name)) and is_users(name, plug_in)}
+        own = users_modules(plug_in)
         imports = tuple(_where(name) for name in own if name in pickled.modules and _has_finished(name))
         unchanged = own.keys() if loading.from_command_line else {*pickled.modules, *left_out}
         left_behind = tuple((name, file) for name, file in own.items() if name not in unchanged)

@@ -226,7 +226,6 @@ def _software(release: str, modules: frozenset[str]) -> Used:
 def _release() -> str:
     """A digest of this package's source."""
     folders = [PACKAGE, *(file.parent for file in [locate("bco_agents")] if file)]
-    files = [(file.relative_to(folder).parts, file) for folder in folders for file in folder.rglob("*.py")]
-    ordered = sorted(files, key=lambda each: each[0])
-    sources = b"".join(file.read_bytes() for parts, file in ordered if parts[0] not in _AFTER_THE_RUN)
+    files = (file for folder in folders for file in sorted(folder.rglob("*.py")))
+    sources = b"".join(file.read_bytes() for file in files if file.parent.name not in _AFTER_THE_RUN)
     return digest(sources.replace(b"\r\n", b"\n"))  # as Git on Windows writes the same release

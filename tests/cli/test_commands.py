@@ -21,6 +21,7 @@ SMALL = ["--env", "BCO-Ball-v0", "--seeds", "2", "--horizon", "1e2", "--jobs", "
 def command(tmp_path, monkeypatch, capsys):
     """Runs `bco-gym` in an empty folder, and returns its exit status, output and errors."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
 
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["bco-gym", *arguments])

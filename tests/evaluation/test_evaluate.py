@@ -134,7 +134,9 @@ def test_mistakes_are_found_before_anything_is_written(tmp_path, mistake, messag
 
 
 def test_a_count_means_seeds_that_training_cannot_be_given():
-    counted, listed = (evaluate("uniform", envs="BCO-Ball-v0", seeds=seeds, horizon=20) for seeds in (2, [0, 1]))
+    counted, listed = (
+        evaluate("uniform", envs="BCO-Ball-v0", seeds=seeds, horizon=20, jobs=1) for seeds in (2, [0, 1])
+    )
     assert counted.runs["seed"].tolist() == [10**10, 10**10 + 1] and listed.runs["seed"].tolist() == [0, 1]
     for run in (*counted.runs.itertuples(), *listed.runs.itertuples()):
         assert run.regret == pytest.approx(bco_gym.play("BCO-Ball-v0", "uniform", seed=run.seed, horizon=20).regret)

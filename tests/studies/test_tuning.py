@@ -43,7 +43,7 @@ def still(tmp_path):
 
 def test_tuning_scores_exactly_survives_failures_and_resumes(still, tmp_path):
     env = BCOEnv(domains.Box([-1], [1]), losses.Quadratic([[0.5]] * 10))
-    options = {"envs": [env], "seeds": 1, "out": tmp_path / "runs"}
+    options = {"envs": [env], "seeds": 1, "jobs": 1, "out": tmp_path / "runs"}
     first = bco_gym.tune(still, trials=3, **options)
     longer = bco_gym.tune(still, trials=5, reuse=True, **options)
 
