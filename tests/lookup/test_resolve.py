@@ -172,11 +172,13 @@ def test_plug_ins_are_listed_without_import_and_fail_alone(tmp_path, monkeypatch
 def test_without_the_extras_their_agents_say_what_to_install(tmp_path):
     code = """
 import sys
-sys.modules.update(stable_baselines3=None, torch=None, nevergrad=None)
+sys.modules.update(stable_baselines3=None, nevergrad=None)
 from bco_gym import InputError
 from bco_gym.lookup import registered_agents, resolve_agent
 assert "PPO" in registered_agents()["ppo"] and "numba" not in sys.modules
 resolve_agent("cma-es")
+assert "torch" not in sys.modules
+sys.modules["torch"] = None  # which scipy, loaded above, would trip over
 for name in ("ppo", "tbpsa"):
     try:
         resolve_agent(name)
