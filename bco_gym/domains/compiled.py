@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.linalg
+import scipy  # which loads a subpackage when that is first used
 from numpy.typing import ArrayLike
 
 from ..inputs import Array, InputError, read_only
