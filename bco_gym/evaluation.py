@@ -9,7 +9,7 @@ from .meters.regret import VIOLATION_FIGURES
 from .report.results import Results
 from .running.harness import Harness
 from .running.own_figures import Figures, checked_figures
-from .running.plan import listed, make_plan, resolve_apart
+from .running.plan import listed, make_plan, resolve_isolated
 from .running.play import play
 from .running.suites import Suite
 from .scoring.metrics import METRICS, Metric, find_metric
@@ -61,7 +61,7 @@ def known_metric(name: str, figures: Figures | None = None, agents: Any = ()) ->
     known = [*FIGURES, *VIOLATION_FIGURES, *checked_figures(figures)]
     if name not in METRICS and name not in known:
         known += play("BCO-Ball-v0", "center", horizon=1).figures
-        factories = (resolve_apart(agent).nest()[-1].factory for agent in listed(agents))
+        factories = (resolve_isolated(agent).layers()[-1].factory for agent in listed(agents))
         if any(hasattr(factory, "figures") or not isinstance(factory, type) for factory in factories):
             known.append(name)  # it may be the agent's own
     return find_metric(name, known)

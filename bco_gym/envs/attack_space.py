@@ -162,7 +162,7 @@ _PARTS = {
 }
 
 
-def in_words(arguments: dict[str, Any]) -> str:
+def describe_sequence(arguments: dict[str, Any]) -> str:
     """The sequence that these arguments of the id give. A size is the most that its part adds or takes away."""
     given = DEFAULTS | arguments
     given |= {"rhythm": rhythm_of(given["tempo"], given["horizon"]), "distance": abs(given["place"])}

@@ -27,7 +27,7 @@ from_command_line = False  # then the user has no program in this process, which
 _sources: dict[Path, dict[str, tuple[Path, bytes]]] = {}  # by agent's folder and module: its file, as it was read
 
 
-class _Added(str):
+class _AgentPathEntry(str):
     """An entry that is on the import path for an agent's sake."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -87,7 +87,7 @@ def place_of(where: str) -> str:
 
 def import_path() -> list[str]:
     """This process's, without what agents' files have added to it."""
-    return [os.path.abspath(folder) for folder in sys.path if not isinstance(folder, _Added)]
+    return [os.path.abspath(folder) for folder in sys.path if not isinstance(folder, _AgentPathEntry)]
 
 
 def enter_folder(folder: Path) -> None:
@@ -97,14 +97,17 @@ def enter_folder(folder: Path) -> None:
         sys.path_importer_cache.pop(str(folder), None)
         if _sibling_finder not in sys.path_hooks:
             sys.path_hooks.insert(0, _sibling_finder)
-    elif isinstance(sys.path[0], _Added) and sys.path[0] == str(folder):
+    elif isinstance(sys.path[0], _AgentPathEntry) and sys.path[0] == str(folder):
         return
-    sys.path[:] = [_Added(folder), *(each for each in sys.path if not isinstance(each, _Added) or each != str(folder))]
-    _forget_namesakes(folder)
+    sys.path[:] = [
+        _AgentPathEntry(folder),
+        *(each for each in sys.path if not isinstance(each, _AgentPathEntry) or each != str(folder)),
+    ]
+    _unload_shadowed(folder)
 
 
 @contextmanager
-def kept_surroundings() -> Iterator[None]:
+def preserving_environment() -> Iterator[None]:
     """Afterwards the working folder and the environment's variables are as they were."""
     folder, variables = os.getcwd(), os.environ.copy()
     try:
@@ -117,7 +120,7 @@ def kept_surroundings() -> Iterator[None]:
             os.environ.update(variables)
 
 
-def _forget_namesakes(folder: Path) -> None:
+def _unload_shadowed(folder: Path) -> None:
     offered = {file.stem for file in folder.glob("*")} - {"__main__"}
     for name in [name for name in sys.modules if package_of(name) in offered]:
         file, own = getattr(sys.modules[name], "__file__", None), folder / package_of(name)
@@ -129,11 +132,11 @@ def _forget_namesakes(folder: Path) -> None:
 def import_module(where: str) -> ModuleType:
     """By its name, or by the path of its file."""
     if where.endswith(".py"):
-        return _unedited(Path(where)) or _run_file(Path(where))
+        return _cached_module(Path(where)) or _run_file(Path(where))
     return importlib.import_module(where)
 
 
-def _unedited(path: Path) -> ModuleType | None:
+def _cached_module(path: Path) -> ModuleType | None:
     """The file's module, unless it has yet to be run or something has been edited in its folder since."""
     if not path.is_file():
         nearby = [str(other) for other in path.parent.glob("*.py")]
@@ -157,7 +160,7 @@ def _run_file(path: Path) -> ModuleType:
         del sys.modules[spec.name]
         raise
     finally:
-        sys.path[:] = [each if any(each is old for old in folders) else _Added(each) for each in sys.path]
+        sys.path[:] = [each if any(each is old for old in folders) else _AgentPathEntry(each) for each in sys.path]
     return module
 
 

@@ -55,7 +55,7 @@ class AgentSpec:
     @property
     def origin(self) -> str:
         """What tells it from another agent of its name, and survives an edit: its file, or an installed module."""
-        innermost = self.nest()[-1]
+        innermost = self.layers()[-1]
         if innermost.file:
             return str(innermost.file)
         function = _function(innermost.factory)
@@ -64,21 +64,21 @@ class AgentSpec:
         package = package_of(module)
         place = package if package in OWN_PACKAGES else module
         place = os.path.abspath(file) if file and is_local(module, file) else place
-        unsaid = innermost._unsaid()
-        return f"{place}#{fingerprint(unsaid)[:6]}" if unsaid else place
+        hidden = innermost._hidden_arguments()
+        return f"{place}#{fingerprint(hidden)[:6]}" if hidden else place
 
-    def _unsaid(self) -> list[object]:
+    def _hidden_arguments(self) -> list[object]:
         """What a name that was made from a Python object leaves out, and is no edit. A chosen name says enough."""
         shown, function = _literal(self.parameters), _function(self.factory)
         if isinstance(self.source, str) or self.name != format_call(_label(self.factory), shown):
             return []
         left_out = [item for item in sorted(self.parameters.items()) if item[0] not in shown]
-        return [*left_out, *getattr(self.factory, "args", ()), *_made_with(function)]
+        return [*left_out, *getattr(self.factory, "args", ()), *_captured_values(function)]
 
-    def nest(self) -> list["AgentSpec"]:
+    def layers(self) -> list["AgentSpec"]:
         """This agent, then the one that it wraps, and so on."""
         inner = self.parameters.get(NESTED)
-        return [self, *inner.nest()] if isinstance(inner, AgentSpec) else [self]
+        return [self, *inner.layers()] if isinstance(inner, AgentSpec) else [self]
 
     def build(self, problem: Problem, rng: np.random.Generator) -> Agent:
         if self.file:
@@ -102,7 +102,7 @@ class AgentSpec:
 
     def graph(self) -> ObjectGraph:
         """Its parameters and code. One that is named in text is known by its files, whatever state they leave."""
-        *wrappers, inner = self.nest()
+        *wrappers, inner = self.layers()
         code: object = inner.factory
         home = str(getattr(_function(inner.factory), "__module__", ""))
         is_installed = inner.origin.partition("#")[0] == home
@@ -175,7 +175,7 @@ def _function(factory: Factory) -> object:
     return getattr(factory, "func", factory)
 
 
-def _made_with(function: object) -> list[object]:
+def _captured_values(function: object) -> list[object]:
     """A lambda or callable object whole, or the values that a class or function made inside another has captured."""
     if not isinstance(function, type | FunctionType) or function.__name__ == "<lambda>":
         return [function]

@@ -72,7 +72,7 @@ class Packer:
         if not any(part.owner for part in parts.values()):
             return Payload(uuid.uuid4().hex, Pickler(False, "", (), states, self._buffers).pickled(values))
         if agent:
-            plug_in, inner = agent.graph.plug_in, agent.value.nest()[-1]
+            plug_in, inner = agent.graph.plug_in, agent.value.layers()[-1]
             if inner.file:
                 loading.enter_folder(inner.file.parent)
             if (

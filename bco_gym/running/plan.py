@@ -17,7 +17,7 @@ from ..envs.resolve import resolve_env
 from ..inputs import InputError, unknown, whole_number
 from ..lookup import AgentSpec, resolve_agent
 from ..lookup.fingerprint import ObjectGraph, fingerprint
-from ..lookup.loading import kept_surroundings
+from ..lookup.loading import preserving_environment
 from ..lookup.sources import OWN_PACKAGES, is_users, package_of
 from ..rules import RULES
 from ..storing.records import AgentRecord, EnvRecord, Instance, Records, Request, RunKey, RunRecord, Versioned
@@ -46,7 +46,7 @@ class Entrant(Argument, Generic[Versioned]):
     record: Versioned
 
     @property
-    def thing(self) -> tuple[tuple[str, str], str]:
+    def full_identity(self) -> tuple[tuple[str, str], str]:
         """What tells it from the others in one evaluation."""
         return self.record.identity, self.record.origin
 
@@ -99,10 +99,10 @@ class RunPlan(NamedTuple):
     def arranged(self, records: Records) -> list[list[list[RunRecord]]]:
         """Its runs by agent, environment and seed, as those were listed. Two that come to the same share runs."""
         versions: list[AgentRecord | EnvRecord] = [*records.agents, *records.envs]
-        things, runs = {each.key: (each.identity, each.origin) for each in versions}, defaultdict(list)
+        identities, runs = {each.key: (each.identity, each.origin) for each in versions}, defaultdict(list)
         for run in records.runs:
-            runs[things[run.agent], things[run.env]].append(run)
-        return [[runs[agent.thing, env.thing] for env in self.envs] for agent in self.agents]
+            runs[identities[run.agent], identities[run.env]].append(run)
+        return [[runs[agent.full_identity, env.full_identity] for env in self.envs] for agent in self.agents]
 
 
 def make_plan(
@@ -142,9 +142,9 @@ def listed(given: Any) -> list[Any]:
 def agent_entrant(given: Any) -> Entrant[AgentRecord]:
     if isinstance(given, Entrant):
         return given
-    spec = resolve_apart(given)
-    with kept_surroundings():
-        graph, factory = spec.graph(), spec.nest()[-1].factory
+    spec = resolve_isolated(given)
+    with preserving_environment():
+        graph, factory = spec.graph(), spec.layers()[-1].factory
     record = AgentRecord("", spec.name, _json(spec.parameters), graph.fingerprint, spec.builtin, 0.0, spec.origin)
     is_ours = _is_ours(graph) and not getattr(factory, "pretrained", False)  # which reads the user's model
     function = getattr(factory, "func", factory)  # no name tells two lambdas apart
@@ -163,7 +163,7 @@ def env_entrant(given: Any, keywords: dict[str, Any]) -> Entrant[EnvRecord]:
         )
     layers, own_classes = _layers(env), (type(bare), type(bare.sequence.domain))
     graph = ObjectGraph((bare.definition(), bare.track, layers, own_classes), opaque=[bare])
-    base, written = parse_call(given) if isinstance(given, str) else (bare.name, _made_with(given))
+    base, written = parse_call(given) if isinstance(given, str) else (bare.name, _make_keywords(given))
     is_id = isinstance(given, str | EnvSpec) or given.unwrapped.spec is not None
     arguments = written | keywords
     # An id's name gains the rules that are on. A ready-made environment's does not, and its title shows them.
@@ -188,7 +188,7 @@ def env_entrant(given: Any, keywords: dict[str, Any]) -> Entrant[EnvRecord]:
 
 
 def figures_argument(figures: Figures | None) -> Argument:
-    with kept_surroundings():
+    with preserving_environment():
         functions = checked_figures(figures)
     graph = ObjectGraph(functions)
     return Argument(f"the figure {', '.join(functions)}", functions, graph, _users_modules(graph) if functions else "")
@@ -198,9 +198,9 @@ def _users_modules(graph: ObjectGraph) -> str:
     return str(sorted(filter(is_users, graph.modules)))
 
 
-def resolve_apart(given: Any) -> AgentSpec:
+def resolve_isolated(given: Any) -> AgentSpec:
     """What an agent's file does to this process as it is imported must not reach the other agents' workers."""
-    with kept_surroundings():
+    with preserving_environment():
         return resolve_agent(given)
 
 
@@ -228,7 +228,7 @@ def _origin(given: Any, bare: BCOEnv, layers: list[Any], arguments: dict[str, An
     return bare.origin + (f"#{ObjectGraph(unnamed, opaque=[bare]).digest[:6]}" if unnamed else "")
 
 
-def _made_with(given: Any) -> dict[str, Any]:
+def _make_keywords(given: Any) -> dict[str, Any]:
     """The keywords that `gym.make` or an `EnvSpec` added to a registered id."""
     spec = given if isinstance(given, EnvSpec) else given.unwrapped.spec
     if spec is None:

@@ -193,7 +193,7 @@ class Reuse:
 
 def _distinct(entrants: list[Entrant[Versioned]]) -> list[Entrant[Versioned]]:
     """Each thing once, under a key that will do until it has its own."""
-    things, now = {each.thing: each for each in entrants}, time.time()
+    things, now = {each.full_identity: each for each in entrants}, time.time()
     return [each.with_record(key=repr((thing, type(each.record))), used=now) for thing, each in things.items()]
 
 

@@ -15,7 +15,7 @@ from llvmlite.binding import get_host_cpu_name
 
 from ..agent import Unsupported
 from ..inputs import InputError
-from ..lookup.loading import kept_surroundings
+from ..lookup.loading import preserving_environment
 from ..lookup.sources import digest
 from ..storing.records import RunKey, RunRecord, pack_curve
 from .packing import Payload
@@ -44,7 +44,7 @@ class Task(NamedTuple):
         """Play it in this process."""
         process, status = os.getpid(), 0
         try:
-            with kept_surroundings():
+            with preserving_environment():
                 run = play(env, agent, seed=self.key.seed, figures=figures)
                 defined = {
                     name: value for name, value in run.figures.items() if name in figures or not math.isnan(value)

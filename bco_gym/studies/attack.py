@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from ..calls import format_call
-from ..envs.attack_space import CONVEX, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, in_words
+from ..envs.attack_space import CONVEX, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, describe_sequence
 from ..inputs import MAX_DIM, MAX_HORIZON, InputError, unknown, whole_number
 from ..lookup import AgentLike, AgentSpec, resolve_agent
 from ..rules import RULES, Rules
@@ -161,7 +161,7 @@ def attack(
     return Attack(
         spec,
         format_call(ID, arguments),
-        in_words(arguments),
+        describe_sequence(arguments),
         float(table["regret"][horizon]),
         float(fit["exponent"]),
         (float(fit["low"]), float(fit["high"])),

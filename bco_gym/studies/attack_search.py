@@ -159,10 +159,10 @@ def search(
 
     known = known_candidates(games, timings)
     replayed = played(known, RECHECK_SEEDS) if known else {}
-    lots = qmc.LatinHypercube(2 + len(GENES), seed=rng).random(screened).tolist()
+    samples = qmc.LatinHypercube(2 + len(GENES), seed=rng).random(screened).tolist()
     drawn = [
         Candidate(*games[int(game * len(games))], timings[int(timing * len(timings))], tuple(genes))
-        for game, timing, *genes in lots
+        for game, timing, *genes in samples
     ]
     leaders = _ranked(played(_ranked(replayed | played(drawn))[:rechecked], RECHECK_SEEDS))
     kinds = {(each.shape, each.timing): each for each in reversed(leaders)}  # domains differ less than these do

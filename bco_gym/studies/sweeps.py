@@ -105,7 +105,7 @@ def _combinations(grid: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 def _varied(spec: AgentSpec, arguments: dict[str, Any]) -> AgentSpec:
     for key, value in arguments.items():
-        name, inner = key.removeprefix(AGENT_PREFIX), spec.nest()[1:]
+        name, inner = key.removeprefix(AGENT_PREFIX), spec.layers()[1:]
         if inner and name not in inspect.signature(spec.factory).parameters:
             inward = name if name.startswith(AGENT_PREFIX) else key
             name, value = NESTED, _varied(inner[0], {inward: value})
@@ -114,7 +114,7 @@ def _varied(spec: AgentSpec, arguments: dict[str, Any]) -> AgentSpec:
 
 
 def _by_label(agents: list[Any]) -> dict[str, AgentSpec]:
-    entrants = {str(each.thing): each for each in map(agent_entrant, agents)}
+    entrants = {str(each.full_identity): each for each in map(agent_entrant, agents)}
     names = labels([each.record._replace(key=f"{each.record.fingerprint} {key}") for key, each in entrants.items()])
     return dict(zip(names.values(), (each.value for each in entrants.values())))
 

@@ -14,7 +14,7 @@ from ..inputs import InputError, unknown, whole_number
 from ..lookup import AgentLike, AgentSpec, missing_extra
 from ..running import suites
 from ..running.harness import Harness
-from ..running.plan import listed, make_plan, resolve_apart
+from ..running.plan import listed, make_plan, resolve_isolated
 from ..scoring.comparisons import TRACK_PARTS
 from ..scoring.metrics import beyond_chance
 from ..scoring.statistics import Scores
@@ -73,7 +73,7 @@ def tune(
         options: `horizon`, `jobs`, `timeout`, `out`, `reuse`, `executor` and the rules, as for `evaluate`.
             The search is seeded, so the same call resumes from the runs in `out`.
     """
-    spec = resolve_apart(agent)
+    spec = resolve_isolated(agent)
     space = _search_space(spec, space)
     envs = _standard_envs(track) if envs is None else listed(envs)
     first = suites.FIRST_TUNING_SEED

@@ -95,7 +95,7 @@ def test_an_agent_inside_another_needs_no_quotes(text, inner, tmp_path, monkeypa
     write_agent(tmp_path / "a")
     monkeypatch.chdir(tmp_path)
     spec = resolve_agent(text)
-    assert spec.nest()[1].name == inner
+    assert spec.layers()[1].name == inner
     assert resolve_agent(spec.name).graph().fingerprint == spec.graph().fingerprint
 
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from bco_gym import InputError, Results, attack, play
 from bco_gym.cli import app
-from bco_gym.envs.attack_space import CONVEX, DEFAULTS, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, in_words
+from bco_gym.envs.attack_space import CONVEX, DEFAULTS, FINITE, ID, OBLIVIOUS, REACTIVE, SHAPES, describe_sequence
 from bco_gym.lookup import resolve_agent
 from bco_gym.running.harness import Harness
 from bco_gym.running.suites import FIRST_TUNING_SEED
@@ -132,7 +132,7 @@ def test_every_candidate_is_convex_and_bounded_and_can_be_told(number):
     env = gym.make(ID, **arguments, reveal_curvature=True)
     assert check_constants_and_hints(env, seeds=1, rounds=6)["bound"] <= 1 + 1e-9
     sizes = arguments.keys() & {"truth", "lure", "loud_noise", "shift", "steady_noise", "drift", "echo", "bend"}
-    assert all(f"{abs(arguments[name]):g}" in in_words(arguments) for name in sizes if arguments[name])
+    assert all(f"{abs(arguments[name]):g}" in describe_sequence(arguments) for name in sizes if arguments[name])
 
 
 @pytest.mark.parametrize("domain", CONVEX[:3] + FINITE)
