@@ -99,10 +99,8 @@ def enter_folder(folder: Path) -> None:
             sys.path_hooks.insert(0, _sibling_finder)
     elif isinstance(sys.path[0], _AgentPathEntry) and sys.path[0] == str(folder):
         return
-    sys.path[:] = [
-        _AgentPathEntry(folder),
-        *(each for each in sys.path if not isinstance(each, _AgentPathEntry) or each != str(folder)),
-    ]
+    others = [each for each in sys.path if not isinstance(each, _AgentPathEntry) or each != str(folder)]
+    sys.path[:] = [_AgentPathEntry(folder), *others]
     _unload_shadowed(folder)
 
 

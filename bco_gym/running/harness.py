@@ -176,7 +176,7 @@ class Harness:
         with ThreadPoolExecutor(jobs) as threads:
             try:
                 if self.executor is None:
-                    feeders.extend(threads.submit(feed, worker) for worker in range(jobs))
+                    feeders.extend(threads.submit(feed, worker) for worker in range(min(jobs, len(tasks))))
                 else:
                     while task := queue.take(0):
                         submitted.append(self.executor.submit(pool.run_isolated, task))

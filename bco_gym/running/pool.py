@@ -62,9 +62,8 @@ class Worker:
             return message
         except (EOFError, OSError, pickle.UnpicklingError):
             self.close()
-            return (
-                task.timed_out() if clock.expired else task.ended("failed", _cause_of_death(self._process.returncode))
-            )
+            cause = _cause_of_death(self._process.returncode)
+            return task.timed_out() if clock.expired else task.ended("failed", cause)
         finally:
             clock.set_running(False)
 
