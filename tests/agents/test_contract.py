@@ -114,18 +114,15 @@ def test_constant_losses(name, level):
     assert run.regret == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize("scale", [2.0**-20, 2.0**20])
-def test_the_scale_of_the_losses_does_not_change_the_play(name, scale):
-    env = home_of(name)
-    plain, scaled = (
-        bco_gym.play(
-            BCOEnv(env.sequence.domain, c * env.sequence.losses, horizon=min(100, env.plays), **protocol(name)), name
-        )
-        for c in (1.0, scale)
-    )
-    assert_sound(scaled)
-    assert scaled.regret / scale == pytest.approx(plain.regret, rel=1e-5)
-    assert scaled.regret_bound / scale == pytest.approx(plain.regret_bound, rel=1e-5, nan_ok=True)
+def test_the_scale_of_the_losses_does_not_change_the_play(name):
+    def scaled_by(scale):
+        env = home_of(name)
+        scaled = BCOEnv(env.sequence.domain, scale * env.sequence.losses, horizon=min(100, env.plays), **protocol(name))
+        assert_sound(run := bco_gym.play(scaled, name))
+        return run.regret / scale, run.regret_bound / scale
+
+    plain = pytest.approx(scaled_by(1.0), rel=1e-5, nan_ok=True)
+    assert scaled_by(2.0**-20) == plain and scaled_by(2.0**20) == plain
 
 
 @functools.cache
