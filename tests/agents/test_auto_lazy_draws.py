@@ -46,7 +46,20 @@ def test_it_takes_far_fewer_pivots_for_about_the_same_regret(family):
 def test_trials_in_parallel_are_distinct():
     agent, played = warmed_up()
     assert len(np.unique(played[-100:], axis=0)) < 50
-    assert len(np.unique([agent.ask()[1] for _ in range(20)], axis=0)) == 20
+    running = [agent.ask() for _ in range(20)]
+    for _ in range(60):  # each worker takes a new trial as soon as its own ends
+        assert len(np.unique([x for _, x in running], axis=0)) == 20
+        ticket, x = running.pop(0)
+        agent.tell(ticket, COST @ x)
+        running.append(agent.ask())
+
+
+def test_it_draws_afresh_after_included_points_and_when_the_losses_change():
+    agent, played = warmed_up()
+    agent.include(DOMAIN.center, 0.0)
+    assert not (drive(agent, 30, lambda x: COST @ x)[:, None] == played).all(axis=2).any()
+    rng = np.random.default_rng(1)
+    assert len(np.unique(drive(agent, 200, lambda x: rng.normal(0, 0.3) - COST @ x)[-150:], axis=0)) == 150
 
 
 def test_a_setting_that_failed_is_not_played_again():

@@ -17,14 +17,16 @@ LEAST_RANK = 10  # below this a programme costs little
 KEPT = 4  # draws; one alone would vanish into the running mean of the plays
 MOST_LEVERAGE = 0.5  # what the answers since the last draw may add up to, before it is out of date
 FREE_PIVOTS, PLAYS_A_PIVOT = 4.0, 3.0  # a draw lasts at most 3 plays for each pivot that it took beyond 4
+SUSPICION, SUSPENSION = 25.0, 300.0  # an alarm this high may be a change, which four draws would follow too slowly
 
 
 class Turns(Record):
-    drawn: float  # since it last started again
+    drawn: float  # since it last started again; below 0 while every play is to be drawn afresh
     turn: float
     left: float  # plays before the next draw
     leverage: float
-    answered: float  # 1 if an answer has come since the last play, so that trials in parallel stay distinct
+    answered: float  # 1 if the model has learned from an answer since the last play
+    awaited: float = -1.0  # the slot of the last play, until its own answer comes
 
 
 class RecentDraws(NamedTuple):
@@ -58,11 +60,27 @@ def keep_draw(recent: RecentDraws, play: Array, pivots: float) -> None:
 
 
 @kernel
-def note_answer(recent: RecentDraws, leverage: float) -> None:
-    recent.turns[0].leverage += leverage
-    recent.turns[0].answered = 1.0
+def note_answer(recent: RecentDraws, leverage: float, alarm: float) -> None:
+    turns = recent.turns[0]
+    turns.leverage, turns.answered = turns.leverage + leverage, 1.0
+    if alarm > SUSPICION:
+        turns.drawn = -SUSPENSION
+
+
+@kernel
+def note_asked(recent: RecentDraws, slot: int) -> None:
+    """Trials in parallel are drawn afresh, or any number of them would share four points."""
+    if recent.turns[0].awaited >= 0.0:
+        forget_draws(recent)
+    recent.turns[0].awaited = slot
+
+
+@kernel
+def note_told(recent: RecentDraws, slot: int) -> None:
+    if recent.turns[0].awaited == slot:
+        recent.turns[0].awaited = -1.0
 
 
 @kernel
 def forget_draws(recent: RecentDraws) -> None:
-    recent.turns[0].drawn = 0.0
+    recent.turns[0].drawn = min(recent.turns[0].drawn, 0.0)

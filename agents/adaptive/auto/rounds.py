@@ -15,6 +15,7 @@ from . import search as searching
 from .costs import Costs, learn_costs
 from .holding import NUMBER, Holding, add_reading, begin_hold, note_held, take_means
 from .lag import LOST, Lag, finds_delay, is_looking, note_play, slot_of
+from .lazy import forget_draws, note_asked, note_told
 from .max_step import StepLimit, draw_in, follow
 from .search import DRAWN, GUARDS, INCLUDED, LEAP, Search
 
@@ -42,6 +43,7 @@ class State(NamedTuple):
 
 @kernel
 def _ask(state: State, slot: int, x: Array) -> None:
+    note_asked(state.search.recent, slot)
     _choose_or_hold(state, state.holding, state.step_limit, slot, x)
 
 
@@ -78,6 +80,7 @@ def _choose(state: State, slot: int, x: Array) -> None:
 
 @kernel
 def _tell(state: State, slot: int, loss: float) -> None:
+    note_told(state.search.recent, slot)
     _learn_or_gather(state, state.holding, slot, loss)
     enter(state.guard, slot, loss)
 
@@ -173,4 +176,5 @@ def observe(state: State, loss: float) -> None:
 
 @kernel
 def include(state: State, play: Array, loss: float) -> None:
+    forget_draws(state.search.recent)
     _learn(state, state.costs, None, play, play, INCLUDED, loss, state.received)

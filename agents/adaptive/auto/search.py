@@ -211,7 +211,7 @@ def _learn(search: Search, play: Array, loss: float, kind: float) -> None:
     foreign = offset > TRUST**2 and predicted > 0.0 if kind == INCLUDED else kind != DRAWN
     weight = trust * trust if foreign else trust  # many distant plays must not outvote the near ones
     share = noise_share(model.design, weight)
-    note_answer(search.recent, 1.0 - share)
+    note_answer(search.recent, 1.0 - share, changes.alarm)
     shrink = math.sqrt(trust * share)  # gives a residual the variance of the noise
 
     if loss == FAILED:  # the level and the mean remain those of the trials that succeed
