@@ -6,6 +6,8 @@ formula for η and δ. A residual may be larger than that, which the proofs do n
 
 from typing import NamedTuple
 
+import numpy as np
+
 from bco_gym.agent import Problem
 from bco_gym.compiled_agent import Kernels
 from bco_gym.inputs import Array
@@ -14,6 +16,7 @@ from bco_gym.numerics.linalg import cell
 
 from ..requirements import loss_bound
 from ..running_mean import RunningMean, new_running_mean, track, typical_residual
+from .adabco import AdaBCOSkeleton
 from .adabco_lipschitz import AdaBCOLipschitz
 from .adabco_smooth import AdaBCOSmooth
 from .leader import WIDER_SEARCH, BarrierAgent, Leader, learn
@@ -77,21 +80,35 @@ class CenteredSahaTewari(CenteredScrible):
         return saha_tewari_tradeoff(problem, leader, "smooth")
 
 
-class CenteredAdaBCOSmooth(AdaBCOSmooth):
+class CenteredAdaBCO(AdaBCOSkeleton):
+    """No paper prints these, so they take no `printed`."""
+
+    centered = True
+
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        step: float = 1.0,
+        radius: float = 1.0,
+        hints: bool = True,
+        exact: bool = True,
+        lazy: bool | None = None,
+    ) -> None:
+        super().__init__(problem, rng, step, radius, hints, exact, lazy=lazy)
+
+
+class CenteredAdaBCOSmooth(CenteredAdaBCO, AdaBCOSmooth):
     """AdaBCO-Smooth on the loss minus its running mean, with η and δ scaled to what is left.
 
     Args:
-        step, radius, hints, exact, printed, lazy: As for `adabco-smooth`.
+        step, radius, hints, exact, lazy: As for `adabco-smooth`.
     """
 
-    centered = True
 
-
-class CenteredAdaBCOLipschitz(AdaBCOLipschitz):
+class CenteredAdaBCOLipschitz(CenteredAdaBCO, AdaBCOLipschitz):
     """AdaBCO-Lipschitz on the loss minus its running mean, with η and δ scaled to what is left.
 
     Args:
-        step, radius, hints, exact, printed, lazy: As for `adabco-lipschitz`.
+        step, radius, hints, exact, lazy: As for `adabco-lipschitz`.
     """
-
-    centered = True

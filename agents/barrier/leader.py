@@ -6,7 +6,7 @@ A `CurvatureSum` adds ½η·Σ‖x − x_s‖²_{Q_s} to the objective; without 
 """
 
 import math
-from dataclasses import InitVar, dataclass, field
+from dataclasses import InitVar, dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -58,14 +58,14 @@ def barrier_range(domain: Domain, rounds: int) -> float:
 
 @dataclass(eq=False, repr=False)
 class BarrierAgent(CompiledAgent):
-    """A learner whose state has a `leader`. A subclass may be a dataclass, to add arguments or change defaults."""
+    """A learner whose state has a `leader`. A subclass may be a dataclass, to change defaults."""
 
     problem: Problem
     rng: InitVar[np.random.Generator]
     step: float = 1.0
     radius: float = 1.0
     exact: bool = False
-    lazy: bool | None = field(default=None, kw_only=True)
+    lazy: bool | None = None
 
     search_space: ClassVar[dict[str, Any]] = {"step": (0.03, 300.0), "radius": (0.1, 1.0)}
     plays_vertices: ClassVar[bool] = False  # of a finite set, which the others decline

@@ -1,7 +1,6 @@
 """Saha and Tewari (2011), as Algorithm 3 of Luo's lecture 9: SCRiBLe's round, on a smaller ellipsoid."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -39,7 +38,6 @@ def saha_tewari_tradeoff(problem: Problem, leader: Leader, tuning: str) -> Trade
     return linear_tradeoff(problem, leader)._replace(smooth=smooth, constant=constant, spread=spread)
 
 
-@dataclass(eq=False, repr=False)
 class SahaTewari(BarrierAgent):
     """Saha–Tewari: SCRiBLe on a shrunken ellipsoid. For smooth or Lipschitz convex losses.
 
@@ -54,10 +52,21 @@ class SahaTewari(BarrierAgent):
         lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
-    tuning: str = "smooth"
-
     kernels = Kernels(act, observe)
     search_space = WIDER_SEARCH
+
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        step: float = 1.0,
+        radius: float = 1.0,
+        exact: bool = False,
+        tuning: str = "smooth",
+        lazy: bool | None = None,
+    ) -> None:
+        self.tuning = tuning
+        super().__init__(problem, rng, step, radius, exact, lazy)
 
     def first_state(self, problem: Problem, leader: Leader) -> ScribleState:
         self._tradeoff = saha_tewari_tradeoff(problem, leader, self.tuning)

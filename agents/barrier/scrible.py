@@ -1,7 +1,6 @@
 """SCRiBLe: Abernethy, Hazan and Rakhlin (2008), as Algorithm 2 of Luo's lecture 9."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,7 +75,6 @@ def leader_bound(problem: Problem, state: Any, stability: float, bias: float) ->
     return (penalty + stability * eta * size**2 * rounds + bias) / problem.queries
 
 
-@dataclass(eq=False, repr=False)
 class Scrible(BarrierAgent):
     """SCRiBLe: follows the barrier-regularised leader, exploring its Dikin ellipsoid. For linear losses.
 
@@ -91,10 +89,21 @@ class Scrible(BarrierAgent):
         lazy: Whether to reuse the Hessian's factorisation on a polytope. The default does from 10 dimensions up.
     """
 
-    sampling: str = "sphere"
-
     kernels = Kernels(act, observe)
     plays_vertices = True
+
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        step: float = 1.0,
+        radius: float = 1.0,
+        exact: bool = False,
+        sampling: str = "sphere",
+        lazy: bool | None = None,
+    ) -> None:
+        self.sampling = sampling
+        super().__init__(problem, rng, step, radius, exact, lazy)
 
     def first_state(self, problem: Problem, leader: Leader) -> ScribleState:
         if self.sampling not in SAMPLINGS:

@@ -19,6 +19,24 @@ def factored(leader):
 
 
 @pytest.mark.parametrize(
+    ("name", "others"),
+    [
+        ("scrible", [False, "sphere"]),
+        ("saha-tewari", [False, "smooth"]),
+        ("hazan-levy", [True]),
+        ("optimistic-scrible", [False]),
+        ("saha-tewari-centered", [False]),
+        ("adabco-smooth", [True, True, False]),
+        ("adabco-smooth-centered", [True, True]),
+    ],
+)
+def test_lazy_may_be_given_by_its_place(name, others):
+    problem = Problem(DOMAINS["flat polytope"](), horizon=10, bound=1, lipschitz=1, smoothness=1)
+    agent = type(make_agent(name, problem))(problem, np.random.default_rng(0), 1.0, 1.0, *others, True)
+    assert agent.state.leader.anchor.ratio > 1
+
+
+@pytest.mark.parametrize(
     ("name", "matrix"),
     [("scrible(exact=True)", False), ("hazan-levy", False), ("adabco-smooth", False), ("adabco-lipschitz", True)],
 )
