@@ -72,10 +72,12 @@ class Learner:
 
     def value(self, number: int, name: str, kind: Any) -> Any:
         """For one parameter of a trial, in the range that the trial gives it."""
-        rng, play, known = self.rng(number, name), self.open.get(number), self.space.kinds.get(name)
+        play, known = self.open.get(number), self.space.kinds.get(name)
         if play and (known == kind or name in self.space.dependent):
             j = list(self.space.kinds).index(name)
-            return value_at(kind, play.row[j], rng.random() if self.space.smooth[j] else 0.5)
+            is_rounded = self.space.smooth[j] and getattr(kind, "step", None)  # a stream is slow to make
+            return value_at(kind, play.row[j], self.rng(number, name).random() if is_rounded else 0.5)
+        rng = self.rng(number, name)
         if isinstance(kind, CategoricalDistribution):
             return kind.choices[rng.integers(len(kind.choices))]
         # A range that is new gets an early play of a learner of that parameter alone.
@@ -88,7 +90,7 @@ class Learner:
         loss = loss_of(trial, self.sign, self.completed)
         self.fit_space(trial)
         play = self.open.pop(trial.number, None)
-        if np.isnan(self.space.row(trial.params, trial.distributions)).all():
+        if not self.space.used(trial.params, trial.distributions):
             self._forget(play)  # it played nothing, so nothing is to blame
             return
         pass_or_fail = self.history.pass_or_fail()
@@ -119,7 +121,7 @@ class Learner:
         # The model knows nothing beyond the values played, so a parameter that is held fixed needs no correction.
         meant = np.clip(self._with(self.best if is_move else played, x), np.fmin.reduce(rows), np.fmax.reduce(rows))
         meant[np.isnan(played) & (not is_move)] = np.nan  # the trial had no use for it
-        if not np.allclose(meant, played, rtol=0, atol=1e-9, equal_nan=True):
+        if not (same(meant, played) | (np.abs(meant - played) <= 1e-9)).all():
             effects = self.history.effects
             readings = (effects.readings[index] if is_move else readings) + effects.change(played, meant[None])[0][0]
         loss, costs = readings[0] + self.offset, {"costs": readings[1:]} if self.history.constraints else {}

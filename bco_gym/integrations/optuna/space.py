@@ -110,11 +110,15 @@ class Space:
         names = (setting.keys() & self.changed).difference(self.dependent)
         return all(self.kinds[name].low <= setting[name] <= self.kinds[name].high for name in names)
 
+    def used(self, setting: Params, own: dict[str, BaseDistribution]) -> dict[str, Any]:
+        """The range of each parameter that the setting gives. `own` are the ranges from which it was drawn."""
+        ranges = self.kinds | {name: own[name] for name in self.dependent if name in own}
+        fixed = [name for name in self.dependent if not is_tunable(ranges[name])]
+        return {name: kind for name, kind in ranges.items() if name in setting and name not in fixed}
+
     def row(self, setting: Params, own: dict[str, BaseDistribution] | None = None, clip: bool = True) -> Array:
-        """`own` are the ranges from which the setting was drawn."""
-        ranges = self.kinds | {name: kind for name, kind in (own or {}).items() if name in self.dependent}
-        used = {name for name in setting.keys() & ranges.keys() if is_tunable(ranges[name])}
-        return np.array([entry_of(ranges[key], setting[key], clip) if key in used else math.nan for key in self.kinds])
+        used = self.used(setting, own or {})
+        return np.array([entry_of(used[key], setting[key], clip) if key in used else math.nan for key in self.kinds])
 
     def setting(self, row: Array) -> Params:
         pairs = zip(self.kinds.items(), row)
