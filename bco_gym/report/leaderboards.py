@@ -16,14 +16,14 @@ from ..scoring.overview import MAIN_SCORES, overview
 from ..scoring.reasons import spans
 from .names import AgentOptions, env_name, mark_notes, marked, printable, short_env
 from .numbers import counted, interval, number, plus_minus, ratio, significant
-from .tables import Cell, Column, Table
+from .tables import BOLD_IS, Cell, Column, Table
 
 REASON_LENGTH = 280
 OWN_MARK = "«"
 LISTED_SEEDS_LENGTH = 24
 WORST_SEED_TRACKS = ("adversarial", "adversarial-finite")  # where failures come as whole runs
 DETAILS = ("worst", "mean rank", "projected", "µs/round")  # the columns that a summary leaves out
-BOLD = "Bold is the least in its column, and any that a paired t test at 95% cannot tell from it."
+BOLD = f"{BOLD_IS} the least in its column, and any that a paired t test at 95% cannot tell from it."
 NO_SPREAD = "No interval where the runs do not differ from seed to seed"
 REACTIVE = "An adversary that reacts gives each agent its own losses, so less regret need not be less total loss"
 
@@ -120,9 +120,9 @@ class BoardTables:
                 )
         note = (
             f"Mean {_scale(board) if any_scored else printable(board.metric.quantity)} ± its standard error"
-            f"{', with the worst seed in brackets' * with_worst}. {BOLD}"
+            f"{', with the worst seed in brackets' * with_worst}."
         )
-        return Table("envs", heading, agents, columns, [note, *notes])
+        return Table("envs", heading, agents, columns, [note, BOLD, *notes])
 
     def _unranked(self) -> list[str]:
         by_reason: dict[str, list[str]] = {}
@@ -150,7 +150,7 @@ def side_by_side(boards: dict[str, Board], options: AgentOptions) -> Table:
     whole = whole[~whole.index.duplicated()].loc[scores.index]
     shown = whole[whole.index.isin([agent for board in boards.values() for agent in options.shown(board)])]
     columns = [("agent", _names(shown, options))]
-    notes = ["Standing still scores 1; lower is better. Bold is the best, or tied with it."]
+    notes = ["Standing still scores 1; lower is better.", f"{BOLD_IS} the best, or tied with it."]
     rules = next(iter(boards.values())).comparison.title.split(", ")[1:]
     for question, board in boards.items():
         best, column = board.table.query("rank == 1").index, scores[question].items()

@@ -20,6 +20,7 @@ from .tables import Cell, Table
 HEAD_TO_HEAD = 12  # the table grows as the square of this
 EVERYONE = PlotOptions(width=8.5, everyone=True)
 FEW = replace(EVERYONE, everyone=False, bounds=False)
+COLOURS = "Blue is good; red is no better than standing still."
 PROFILES = "The share of runs with at most a given regret. Higher and further left is better."
 FRONTIER = "The dashed line joins the agents that no other beats on both score and time."
 ODDS = (
@@ -67,7 +68,7 @@ def _section(board: Board) -> tuple[str, Chart, list[Part]]:
     opening = figures.draw([board], None, FEW) if figures.can_draw(board, "means", FEW) else None
     parts = [Part(summary.title, summary, opening), Part("The full leaderboard", tables.leaderboard())]
     if (by_env := tables.by_env()).agents:
-        note = by_env.notes[0] + " Blue is good; red is no better than standing still." * bool(board.ranked)
+        note = " ".join(by_env.notes[:2] + [COLOURS] * bool(board.ranked))
         parts.append(Part("Each environment", by_env._replace(notes=[], unranked=[]), note=note))
     if board.ranked:
         parts.append(Part("Performance profiles", None, figures.draw([board], "profile", EVERYONE), PROFILES))

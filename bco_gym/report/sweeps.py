@@ -160,7 +160,7 @@ class Sweep(formats.Report):
             cells = {agent: Cell(plus_minus(mean, high - mean), mean, bold) for agent, mean, high, bold in each}
             columns.append((printable(str(setting)), cells))
         remarks = self.table.loc[self.table["note"] != self.conditions["caveat"], ["agent", "note"]].drop_duplicates()
-        notes = [f"Mean {self.metric.quantity} ± half the width of its 95% interval. {BOLD}"]
+        notes = [f"Mean {self.metric.quantity} ± half the width of its 95% interval.", BOLD]
         notes += mark_notes(marks.values())
         notes += [f"{name(agent)}: {note.rstrip('.')}." for agent, note in remarks.itertuples(index=False)]
         if repeated := list(self.table["agent"][do_not_differ(self.samples.to_numpy())].unique()):

@@ -14,6 +14,7 @@ COLUMN_GAP = 2  # characters
 WIDE_KINDS = ("envs", "sweep")  # the tables with any number of columns
 UNLIMITED = 10_000
 BEST = "•"  # since bold is lost in a file or a pipe
+BOLD_IS = "Bold is"  # begins the note that says which figures are
 
 
 class Cell(NamedTuple):
@@ -77,10 +78,8 @@ def show(tables: list[Table], console: Console) -> None:
         for line in table.unranked:
             console.print(Text.assemble(("Not ranked: ", "yellow"), line), soft_wrap=True)
         console.print()
-    notes = dict.fromkeys(note for table in tables for note in table.notes)
-    bulleted = any(_is_best(cell) for table in tables for row in table.rows for cell in row)
-    for note in [*notes, *[f"{BEST} marks a bold figure."] * bulleted]:
-        console.print(Text(note, "dim"), soft_wrap=True)
+    for note in dict.fromkeys(note for table in tables for note in table.notes):
+        console.print(Text(re.sub(f"^{BOLD_IS} ", f"{BEST} marks ", note), "dim"), soft_wrap=True)
 
 
 def _is_best(cell: Cell) -> bool:

@@ -103,6 +103,8 @@ def test_agents_by_environments():
         "| b | **0.233 ± 0.067** | **0.100** |",
         "| a | **0.200 ± 0.058** | 0.800 ± 0.058 |",
     ]
+    text = results.render(table="envs")
+    assert "• 0.233 ± 0.067" in text and "• marks the least in its column" in text and "bold" not in text.lower()
     assert "| a | **200 ± 58** | 800 ± 58 |" in results.render("markdown", table="envs", metric="regret")
     rows = list(csv.DictReader(io.StringIO(results.render("csv", table="envs"))))
     assert {(row["agent"], row["env"]) for row in rows if row["best"] == "False"} == {("a", "env1")}
