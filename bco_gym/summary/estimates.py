@@ -8,7 +8,7 @@ import numpy as np
 
 from ..inputs import Array
 from ..numerics import history
-from .settings import Setting, tabulate
+from .settings import Setting, failing_values, tabulate
 from .summary import Summary
 from .surface import Surface, are_wild
 
@@ -45,8 +45,9 @@ def summarise_sample(
         wild[used] = are_wild(plays[used], losses[used])
     used &= ~wild
     recent = are_recent(numbers, count)
+    failing = [failing_values(setting, point, plays, failed) for setting in settings]
     summary = Summary(
-        tabulate(settings, None),
+        tabulate(settings, failing, None),
         count,
         readings=np.column_stack([numbers, losses])[used],
         failed=float(failed[recent].mean()) if count else 0.0,
@@ -67,7 +68,7 @@ def summarise_sample(
     doubted = losses[wild & (distances < distances[used].min())].max(initial=-math.inf)
     return replace(
         summary,
-        table=tabulate(settings, surface),
+        table=tabulate(settings, failing, surface),
         gain=gain,
         low=gain - margin - drift,
         high=high + max(1.5 * float(doubted - at_start), 0.0),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..domains import Domain
 from ..inputs import Array
@@ -13,6 +14,7 @@ from .surface import Contrast, Surface
 
 COLUMNS = ("start", "best", "low", "high", "effect", "effect_high", "matters", "as_good")
 NEGLIGIBLE = 0.02  # of the largest effect, which the fit's own error can reach when there is little noise
+FLUKE = 0.02  # failures in a row that are less likely than this are blamed on the setting
 _STEPS = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 
 
@@ -57,8 +59,21 @@ def coordinate_settings(
     return settings
 
 
-def tabulate(settings: Sequence[Setting], surface: Surface | None) -> pd.DataFrame:
-    """With no surface, nothing is known."""
+def failing_values(setting: Setting, point: Array, plays: Array, failed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which of its values lie among or past a run of failures, beyond the last trial that succeeded that way."""
+    fails = np.zeros(len(setting.values), bool)
+    for i, way in enumerate(setting.points - point if 0 < failed.sum() < failed.size else ()):
+        heights = (plays - point) @ way / (way @ way)  # the value's own is 1, and a third category's is ½
+        beyond = heights[heights > max(heights[~failed].max(), 0.0 if setting.limits else 0.5)]
+        # Distant trials fail more often than others, whichever setting is at fault.
+        fails[i] = max(failed.mean(), 0.5) ** beyond.size < FLUKE and beyond.min() < 1 + 1e-9
+    return fails
+
+
+def tabulate(
+    settings: Sequence[Setting], failing: Sequence[NDArray[np.bool_]], surface: Surface | None
+) -> pd.DataFrame:
+    """With no surface, nothing is known but the `failing_values`."""
     rises = [
         surface.rise(np.asarray(setting.points))
         if surface and len(setting.values)
@@ -67,18 +82,19 @@ def tabulate(settings: Sequence[Setting], surface: Surface | None) -> pd.DataFra
     ]
     floor = NEGLIGIBLE * max((np.abs(rise.value).max(initial=0) for rise in rises), default=0)
     rows = []
-    for setting, rise in zip(settings, rises):
+    for setting, rise, fails in zip(settings, rises, failing):
         # Far from the plays any direction seems to rise, so the fit must also need this one.
         seen = (np.abs(rise.value) - rise.margin > floor).any()
-        rows.append(_row(setting, rise, bool(surface and seen and surface.depends_on(np.asarray(setting.points)))))
+        matters = bool(surface and seen and surface.depends_on(np.asarray(setting.points)))
+        rows.append(_row(setting, rise, matters, fails))
     names = pd.Index([setting.name for setting in settings], name="setting")
     table = pd.DataFrame(rows, names, COLUMNS, dtype=object)  # so that an integer stays one beside a float
     return table.astype({"effect": float, "effect_high": float, "matters": bool})
 
 
-def _row(setting: Setting, rise: Contrast, matters: bool) -> tuple[Any, ...]:
+def _row(setting: Setting, rise: Contrast, matters: bool, fails: NDArray[np.bool_]) -> tuple[Any, ...]:
     sizes = np.abs(rise.value)
-    are_worse = matters & (rise.value > rise.margin)
+    are_worse = fails | matters & (rise.value > rise.margin)
     worse = [value for value, is_worse in zip(setting.values, are_worse) if is_worse]
     low = high = as_good = None
     if setting.limits is None:
@@ -87,4 +103,4 @@ def _row(setting: Setting, rise: Contrast, matters: bool) -> tuple[Any, ...]:
         low = max((value for value in worse if value < setting.best), default=setting.limits[0])
         high = min((value for value in worse if value > setting.best), default=setting.limits[1])
     most = (sizes + rise.margin).max() if sizes.size else math.inf
-    return setting.start, setting.best, low, high, sizes.max(initial=0), most, matters, as_good
+    return setting.start, setting.best, low, high, sizes.max(initial=0), most, matters or fails.any(), as_good

@@ -21,7 +21,7 @@ class Summary:
         table: A row for each setting, which is changed while the others keep their best guesses. Between `low` and
             `high`, no value is known to be worse than `best`; for a category, those values are listed in `as_good`.
             `effect` is the most that it changes the loss over the values tried, and `effect_high` the most that it
-            might. `matters` is whether it is known to change the loss at all.
+            might. `matters` is whether it is known to change the loss, or to make trials fail.
         count: The number of trials.
         readings: The trial number and loss of each measurement that the estimates use.
         failed: The share of recent trials that failed.

@@ -64,6 +64,14 @@ def test_failures_and_timeouts_are_left_out_and_reported():
     assert "25% of recent trials failed" in str(summary) and "2.5% of readings were wild" in str(summary)
 
 
+def test_a_choice_that_always_fails_is_ruled_out_and_failures_at_random_rule_out_nothing():
+    plays, losses = readings()
+    losses -= 2 * plays[:, 2]
+    assert summary_of(plays, np.where(plays[:, 2], np.inf, losses)).table.as_good["codec"] == ["zstd"]
+    table = summary_of(plays, np.where(np.arange(80) % 2, np.inf, losses)).table
+    assert table.matters.tolist() == [False, True, False]
+
+
 def test_a_wild_reading_of_the_start_might_be_real():
     plays, losses = readings()
     plays[0], losses[0] = START, 500
