@@ -45,7 +45,7 @@ def summarise_sample(
         wild[used] = are_wild(plays[used], losses[used])
     used &= ~wild
     recent = are_recent(numbers, count)
-    failing = [failing_values(setting, point, plays, failed) for setting in settings]
+    failing = failing_values(settings, point, plays, failed)
     summary = Summary(
         tabulate(settings, failing, None),
         count,

@@ -17,6 +17,8 @@ NEGLIGIBLE = 0.02  # of the largest effect, which the fit's own error can reach 
 FLUKE = 0.02  # failures in a row that are less likely than this are blamed on the setting
 _STEPS = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 
+Mask = NDArray[np.bool_]
+
 
 class Setting(NamedTuple):
     """One row of the table. All but `points` are in the user's units.
@@ -59,20 +61,28 @@ def coordinate_settings(
     return settings
 
 
-def failing_values(setting: Setting, point: Array, plays: Array, failed: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Which of its values lie among or past a run of failures, beyond the last trial that succeeded that way."""
-    fails = np.zeros(len(setting.values), bool)
-    for i, way in enumerate(setting.points - point if 0 < failed.sum() < failed.size else ()):
+def failing_values(settings: Sequence[Setting], point: Array, plays: Array, failed: Mask) -> list[Mask]:
+    """For each setting, the values at which trials fail. The longest runs of failures take the blame first."""
+    runs = [_runs_of_failures(setting, point, plays, failed) for setting in settings]
+    found, unexplained = {}, failed.copy()
+    chance = max(failed.sum() / (failed.size or 1), 0.5)  # distant trials fail often, whichever setting is at fault
+    for i in sorted(range(len(runs)), key=lambda i: -runs[i].any(axis=0).sum()):
+        found[i] = chance ** (runs[i] & unexplained).sum(axis=1) < FLUKE
+        unexplained &= ~runs[i][found[i]].any(axis=0)
+    return [found[i] for i in range(len(runs))]
+
+
+def _runs_of_failures(setting: Setting, point: Array, plays: Array, failed: Mask) -> Mask:
+    """For each value, the trials beyond the last that succeeded in its direction, if it lies among or past them."""
+    runs = np.zeros((len(setting.values), failed.size), bool)
+    for run, way in zip(runs, setting.points - point if 0 < failed.sum() < failed.size else ()):
         heights = (plays - point) @ way / (way @ way)  # the value's own is 1, and a third category's is ½
-        beyond = heights[heights > max(heights[~failed].max(), 0.0 if setting.limits else 0.5)]
-        # Distant trials fail more often than others, whichever setting is at fault.
-        fails[i] = max(failed.mean(), 0.5) ** beyond.size < FLUKE and beyond.min() < 1 + 1e-9
-    return fails
+        beyond = heights > max(heights[~failed].max(), 0.0 if setting.limits else 0.5)
+        run[:] = beyond & (heights[beyond] < 1 + 1e-9).any()
+    return runs
 
 
-def tabulate(
-    settings: Sequence[Setting], failing: Sequence[NDArray[np.bool_]], surface: Surface | None
-) -> pd.DataFrame:
+def tabulate(settings: Sequence[Setting], failing: Sequence[Mask], surface: Surface | None) -> pd.DataFrame:
     """With no surface, nothing is known but the `failing_values`."""
     rises = [
         surface.rise(np.asarray(setting.points))
@@ -92,7 +102,7 @@ def tabulate(
     return table.astype({"effect": float, "effect_high": float, "matters": bool})
 
 
-def _row(setting: Setting, rise: Contrast, matters: bool, fails: NDArray[np.bool_]) -> tuple[Any, ...]:
+def _row(setting: Setting, rise: Contrast, matters: bool, fails: Mask) -> tuple[Any, ...]:
     sizes = np.abs(rise.value)
     are_worse = fails | matters & (rise.value > rise.margin)
     worse = [value for value, is_worse in zip(setting.values, are_worse) if is_worse]

@@ -100,11 +100,11 @@ def test_other_domains(domain):
     assert summary.table.matters.any() and len(summary.table) == domain.dim
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_values_at_which_trials_fail_are_ruled_out(seed):
-    agent, rng = make_agent("auto", Problem(domains.Box([1, 0], [64, 1])), seed), np.random.default_rng(seed)
-    for _ in range(300):
+@pytest.mark.parametrize("seed", range(8))
+def test_values_at_which_trials_fail_are_ruled_out_and_no_other_setting_is_blamed(seed):
+    agent, rng = make_agent("auto", Problem(domains.Box([1, 0, 0], [64, 1, 1])), seed), np.random.default_rng(seed)
+    for _ in range(60):
         ticket, x = agent.ask()
         agent.fail(ticket) if x[0] > 26 else agent.tell(ticket, 100 / x[0] + rng.normal())
-    table = agent.summary(["threads", "idle"]).table
-    assert 26 < table.high["threads"] < 30 and table.matters.tolist() == [True, False]
+    table = agent.summary(["threads", "idle", "spare"]).table
+    assert 26 < table.high["threads"] < 31 and table.matters.tolist() == [True, False, False]
