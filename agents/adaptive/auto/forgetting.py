@@ -19,6 +19,7 @@ LOUDEST = 30.0  # variances, the most that one squared residual counts for
 TEMPERED = 1000.0  # plays, after which the fit takes residuals twice as large
 LOUD, ALARM = 6.0, 70.0  # a CUSUM of what they exceed the first by, once it passes the second, shows a change,
 NOTABLE, SETTLED = 0.15, 10.0  # if they are this share of the level's whole fall, or the memory this many least ones
+SUSPICION, FITTED = 25.0, 4.0  # a lower alarm, which counts once the fit has had this many least memories
 
 
 class Changes(Record):
@@ -75,6 +76,11 @@ def measure_noise(changes: Changes, moments: Moments, residual: float, least_var
     moments.variance *= 1.0 + (loudness - 1.0) / min(changes.since_restart + 1.0, memory)
     moments.variance = max(moments.variance, least_variance)
     moments.recent_variance += 0.1 * (square - moments.recent_variance)
+
+
+@kernel
+def may_have_changed(changes: Changes, rank: int) -> bool:
+    return changes.alarm > SUSPICION and changes.since_restart > FITTED * least_memory(changes, rank)
 
 
 @kernel

@@ -17,7 +17,7 @@ LEAST_RANK = 10  # below this a programme costs little
 KEPT = 4  # draws; one alone would vanish into the running mean of the plays
 MOST_LEVERAGE = 0.5  # what the answers since the last draw may add up to, before it is out of date
 FREE_PIVOTS, PLAYS_A_PIVOT = 4.0, 3.0  # a draw lasts at most 3 plays for each pivot that it took beyond 4
-SUSPICION, SUSPENSION = 25.0, 300.0  # an alarm this high may be a change, which four draws would follow too slowly
+SUSPENSION = 300.0  # plays drawn afresh after a sign of change, which four draws would follow too slowly
 
 
 class Turns(Record):
@@ -60,10 +60,10 @@ def keep_draw(recent: RecentDraws, play: Array, pivots: float) -> None:
 
 
 @kernel
-def note_answer(recent: RecentDraws, leverage: float, alarm: float) -> None:
+def note_answer(recent: RecentDraws, leverage: float, sign_of_change: bool) -> None:
     turns = recent.turns[0]
     turns.leverage, turns.answered = turns.leverage + leverage, 1.0
-    if alarm > SUSPICION:
+    if sign_of_change:
         turns.drawn = -SUSPENSION
 
 

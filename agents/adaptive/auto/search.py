@@ -19,7 +19,17 @@ from ..readings import FAILED, FIRST, Readings
 from . import model as M
 from .costs import Costs, draw_costs, feed_queues, repeats, retreat
 from .failures import FAILURE_RISE, PENALTY, Failures, forget_failures, new_failures, note_failure, write_leap
-from .forgetting import RISE, Changes, forget, has_changed, least_memory, measure_noise, tempered, watch_rise
+from .forgetting import (
+    RISE,
+    Changes,
+    forget,
+    has_changed,
+    least_memory,
+    may_have_changed,
+    measure_noise,
+    tempered,
+    watch_rise,
+)
 from .lazy import LEAST_RANK, RecentDraws, forget_draws, keep_draw, new_recent_draws, note_answer, plays_again
 from .least_squares import noise_share
 from .model import QuadraticModel
@@ -211,7 +221,7 @@ def _learn(search: Search, play: Array, loss: float, kind: float) -> None:
     foreign = offset > TRUST**2 and predicted > 0.0 if kind == INCLUDED else kind != DRAWN
     weight = trust * trust if foreign else trust  # many distant plays must not outvote the near ones
     share = noise_share(model.design, weight)
-    note_answer(search.recent, 1.0 - share, changes.alarm)
+    note_answer(search.recent, 1.0 - share, may_have_changed(changes, model.whitened.size))
     shrink = math.sqrt(trust * share)  # gives a residual the variance of the noise
 
     if loss == FAILED:  # the level and the mean remain those of the trials that succeed
