@@ -65,8 +65,6 @@ def _describe(value: Any, seen: dict[Any, str], attributes: tuple[str, ...] = ()
         yield sorted(value.targetoptions.items(), key=str)
         # Once compiled, a kernel is linked in as it was then, whatever has happened to its globals since.
         yield getattr(value, "compiled_as", None) or fingerprint(value.py_func, seen)
-    elif isinstance(getattr(value, "_defn", None), types.FunctionType):  # an intrinsic
-        yield from _describe(value._defn, seen)
     elif isinstance(value, types.FunctionType):
         yield fingerprint(value, seen) if _is_ours(value.__module__) else (value.__module__, value.__qualname__)
     elif isinstance(value, types.ModuleType):
@@ -74,6 +72,8 @@ def _describe(value: Any, seen: dict[Any, str], attributes: tuple[str, ...] = ()
         if _is_ours(value.__name__):  # a dotted path names each of its parts once, which ends the descent
             for name in attributes:
                 yield from _describe(vars(value).get(name), seen, tuple(other for other in attributes if other != name))
+    elif isinstance(getattr(value, "__wrapped__", None), types.FunctionType):  # an intrinsic or a ufunc
+        yield from _describe(value.__wrapped__, seen)
     elif isinstance(value, tuple):
         yield getattr(value, "_fields", len(value))
         for item in value:
@@ -91,7 +91,7 @@ def _describe(value: Any, seen: dict[Any, str], attributes: tuple[str, ...] = ()
 
 
 def _describe_code(code: types.CodeType, scope: dict[str, Any], seen: dict[Any, str]) -> Iterator[object]:
-    yield code.co_code, code.co_names, code.co_argcount
+    yield code.co_code, code.co_names, code.co_varnames[: code.co_argcount]
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _describe_code(constant, scope, seen)

@@ -10,7 +10,8 @@ from numba.core.errors import NumbaError
 from ..inputs import InputError
 from .cache import code_name
 
-OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A kernel would take a `fastmath` that is not stated from whichever function called it first.
+OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 TESTED = {f"0.{minor}" for minor in range(62, 69)}
 # What numba says when code that was compiled without its allocator asks for one.
 _ALLOCATION_SIGNS = ("NRT required", "Only accept returning of array passed into the function")

@@ -113,7 +113,7 @@ def sample_index(weights: Array, weight_total: float, stream: Stream) -> int:
     return chosen
 
 
-@kernel
+@kernel  # compiler/pipeline.py vectorises it, and knows it by this name
 def fill_from_counters(out: Array, counters: Stream, channel: int, scale: float) -> None:
     """Row i of `out` becomes uniform on [−scale, scale), a pure function of the counter and channel + i."""
     for i in range(out.shape[0]):

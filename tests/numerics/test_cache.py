@@ -13,7 +13,7 @@ import numba
 import numpy as np
 import pytest
 from numba.core import event
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
 import bco_agents
 import bco_gym
@@ -131,6 +131,33 @@ def test_an_overloads_body_is_part_of_the_fingerprint():
     before = fingerprint(caller)
     overload(helper)(lambda x: lambda x: 2 * x)
     assert fingerprint(caller) != before
+
+
+@pytest.mark.parametrize("decorate", [intrinsic, numba.vectorize])
+def test_the_body_of_what_numba_wraps_is_part_of_the_fingerprint(decorate):
+    def calling(helper):
+        return fingerprint(lambda x: helper(x))
+
+    bodies = (lambda x: 2 * x, lambda x: 2 * x, lambda x: 3 * x)
+    first, again, edited = (calling(decorate(body)) for body in bodies)
+    assert first == again != edited
+
+
+def test_swapping_two_parameters_recompiles_a_caller_that_names_them(tmp_path, monkeypatch):
+    def call(inner):
+        return kernel(lambda x: inner(a=x, b=1.0))(5.0)
+
+    monkeypatch.setenv("BCO_GYM_CACHE", str(tmp_path))
+    assert [call(kernel(lambda a, b: a - b)), call(kernel(lambda b, a: b - a))] == [4, -4]
+
+
+def test_a_callers_fastmath_does_not_reach_a_kernel_or_its_stored_code(tmp_path, monkeypatch):
+    def callers():
+        inner = kernel(lambda x: (x + 1e16) - 1e16)
+        return numba.njit(lambda x: inner(x), fastmath=True), kernel(lambda x: inner(x))
+
+    monkeypatch.setenv("BCO_GYM_CACHE", str(tmp_path))
+    assert [callers()[which](0.5) for which in (0, 1)] == [0, 0]
 
 
 def double(x):
