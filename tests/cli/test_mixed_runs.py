@@ -29,7 +29,7 @@ def test_an_id_registered_in_a_file_or_a_module_that_also_holds_the_agent(tmp_pa
         "register('Slope-v0', lambda: (domains.Ball(2), losses.Linear(losses.Constant([1, 0]))))\n"
         "def still(problem, rng): return make_agent('center', problem)"
     )
-    run("--agent my_games.py:still --env my_games.py:Slope-v0 --env my_games:Slope-v0(noise=1)")
+    run("--agent my_games.py:still --env my_games:Slope-v0 --env my_games.py:Slope-v0(noise=1)")
     del gym.registry["Slope-v0"]
     assert Results.load("results").runs.regret.tolist() == pytest.approx([20, 20])
     assert "Overriding" not in capfd.readouterr().err + "".join(str(each.message) for each in recwarn)
