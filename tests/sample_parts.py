@@ -34,7 +34,7 @@ READERS = {
 
 
 class Reader:
-    def __init__(self, problem, rng, source):
+    def __init__(self, problem, rng, source="variable"):
         self.point = np.full(problem.domain.dim, float(READERS[source]()))
 
     def act(self):

@@ -132,6 +132,7 @@ class Harness:
     def play_in_workers(self, runs: list[PlannedRun], packer: Packer, keep: Keep) -> list[tuple[PlannedRun, str]]:
         """Each in the first form that can travel, the largest first. Returns those for which none can, and why."""
         runs, path = sorted(runs, key=lambda run: -run.size), tuple(import_path())
+        pool.variables_for.cache_clear()  # they may have changed since a study's last evaluation
         reasons: dict[RunKey, str] = {}
         for form in Form:
             tasks, reasons = [], {}

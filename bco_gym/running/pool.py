@@ -102,7 +102,7 @@ class Worker:
 
 def run_isolated(task: Task) -> RunRecord:
     """Play a task in an idle worker of its group, or else in a new one. This is what an executor is given."""
-    variables = _variables(task.session, task.import_path)
+    variables = variables_for(task.session, task.import_path)
     suitable = (each for each in _idle[::-1] if (each.group, each.variables) == (task.group, variables))
     if (worker := next((each for each in suitable if each.is_alive and each.claim()), None)) is None:
         for other in [each for each in _idle if bool(each.group) == bool(task.group)][:1]:  # which bounds their number
@@ -124,8 +124,8 @@ def run_isolated(task: Task) -> RunRecord:
 
 
 @functools.lru_cache(maxsize=1)
-def _variables(session: str, path: tuple[str, ...]) -> dict[str, str]:
-    """A worker's, which are read once for each session."""
+def variables_for(session: str, path: tuple[str, ...]) -> dict[str, str]:
+    """A worker's. Reading them is slow beside a short run, so they are kept until the harness has more to send."""
     variables = {"PYTHONHASHSEED": "0", **os.environ}  # on which the order of a set depends
     variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*import_path(), *path]))
     return variables | dict.fromkeys(THREAD_LIMITS, "1")

@@ -3,6 +3,7 @@ import json
 import pytest
 from optuna.search_space import intersection_search_space
 from sample_agents import Placed
+from sample_parts import Reader
 from typer.testing import CliRunner
 
 import bco_gym
@@ -109,6 +110,14 @@ def test_the_shipped_entries_are_registered_and_had_their_budgets():
 @pytest.mark.parametrize("name", tuned.BUDGETS)
 def test_each_agent_to_be_tuned_declares_a_valid_space(name):
     assert _search_space(resolve_agent(name), None)
+
+
+def test_a_variable_that_is_set_between_trials_reaches_the_agent(monkeypatch):
+    monkeypatch.setenv("POINT", "0")
+    env = BCOEnv(domains.Box([-1], [1]), losses.Linear([[1.0]] * 5))
+    options = {"envs": [env], "seeds": 1, "jobs": 1, "on_trial": lambda trial: monkeypatch.setenv("POINT", "0.5")}
+    trials = bco_gym.tune(Reader, space={"source": ["variable"]}, trials=2, **options).trials
+    assert [trial.score for trial in trials] == pytest.approx([1, 1.5])
 
 
 def test_choices_that_a_name_cannot_show_are_each_played():
