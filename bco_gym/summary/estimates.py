@@ -14,6 +14,7 @@ from .surface import Surface, are_wild
 
 FEWEST = 10  # readings, below which nothing is estimated
 RECENT = 0.2  # the share of the run that counts as recent
+SMOOTH_DRIFT = 0.1  # the share of any drift by which the interval is widened, since a real one is no random walk
 
 
 def summarise(
@@ -56,12 +57,13 @@ def summarise_sample(
     if used.sum() < FEWEST or not np.ptp(losses[used]):
         return summary
 
-    surface = Surface(plays[used], losses[used], point)
+    surface = Surface(plays[used], losses[used], point, numbers[used] / count)
     gain, margin = (float(each[0]) for each in surface.rise(start[None]))
     recent, drift = are_recent(numbers[used], count), surface.drift()
     drift *= drift > margin / 4  # without noise, even the fit's own tiny errors follow the time
+    margin += SMOOTH_DRIFT * drift
     excess, excess_margin = (float(each[0]) for each in surface.excess(recent, start))
-    at_start, high = float(losses[used][recent].mean()) - excess, gain + margin + drift
+    at_start, high = float(losses[used][recent].mean()) - excess, gain + margin
 
     # A wild reading of the start may be a cold cache, or the start may really be that bad.
     distances = np.linalg.norm(plays - start, axis=1)
@@ -70,7 +72,7 @@ def summarise_sample(
         summary,
         table=tabulate(settings, failing, surface),
         gain=gain,
-        low=gain - margin - drift,
+        low=gain - margin,
         high=high + max(1.5 * float(doubted - at_start), 0.0),
         at_start=at_start,
         excess=excess,

@@ -32,7 +32,7 @@ class Summary:
         at_start: The estimated loss at the start.
         excess: The mean loss of the recent plays, exploration included, minus `at_start`.
         plays_are_worse: Whether `excess` is above 0 by more than its error.
-        drift: How far the losses were seen to move with time alone. The interval is that much wider on each side.
+        drift: How far the losses were seen to move with time alone. That is not counted in `gain`.
         infeasible: The share of a study's recent trials that broke a constraint.
         start_is_infeasible: Whether a study's start broke one.
         maximize: Whether the measurements are rewards. The losses here are then their negatives.
@@ -94,14 +94,9 @@ class Summary:
         if self.infeasible:
             lines.append(f"{_percent(self.infeasible)} of recent trials broke a constraint.")
         if self.wild:
-            lines.append(f"{_percent(self.wild)} of readings were wild, and are left out.")
+            lines.append(f"{_percent(self.wild)} of readings were outliers, and are left out.")
         if self.drift:
-            lines.append(
-                f"The system itself has changed, by {rounded(self.drift)} or more, so the comparison may mislead: "
-                "measure the start again."
-            )
-        elif self.low > -math.inf:
-            lines.append("Any drift in the system since the start counts as gain or loss.")
+            lines.append(f"The system itself has changed, by about {rounded(self.drift)}, which the gain leaves out.")
         return lines
 
     def __str__(self) -> str:

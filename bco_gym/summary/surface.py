@@ -1,8 +1,8 @@
 """The loss as a Gaussian process fitted to readings, from which differences between points are read with their errors.
 
 The covariance is a quadratic's plus a Brownian field's, for kinks, walls and plateaus. Neither has a length
-scale, so one fit serves a run whose plays narrow a thousandfold. The level has a flat prior, and the sizes of the
-signal and the noise are integrated out.
+scale, so one fit serves a run whose plays narrow a thousandfold. The level has a flat prior, and takes a random walk
+in time if the readings show that it drifts. The sizes of the signal and the noise are integrated out.
 """
 
 from copy import copy
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import linalg, stats
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
@@ -26,8 +26,8 @@ NEIGHBOURS, WILD = 15, 7.0  # a reading is wild at this multiple of the upper qu
 EXPLAINED = 0.5  # unless a fit to the others leaves less than this share of its own
 WILD_ELSEWHERE = 200.0
 NOISE_WINDOW = 21  # readings over which the noise is taken to be steady
-NEEDED = 2.0  # the logarithm of the Bayes factor at which a direction is held to matter
-LEAST_BLOCK, MOST_BLOCKS, FLUKE = 15, 12, 1e-3  # drift is sought between blocks of readings, at this significance
+NEEDED = 2.0  # the logarithm of the Bayes factor at which a direction is held to matter, or the level to drift
+DRIFTS = np.geomspace(1, 1e5, 6)  # the variances that the level may gain over the run, as multiples of the noise's
 
 
 class Contrast(NamedTuple):
@@ -60,17 +60,20 @@ class Surface:
         plays: In order of time, in coordinates of like ranges.
         losses: Finite, and not all equal.
         origin: The point from whose loss differences are taken.
+        times: Of the readings, from 0 to 1. Without them the level is taken to be steady.
     """
 
-    def __init__(self, plays: Array, losses: Array, origin: Array) -> None:
+    def __init__(self, plays: Array, losses: Array, origin: Array, times: Array | None = None) -> None:
         self.origin, self.reach = origin, float(np.sqrt(np.mean(np.sum((plays - origin) ** 2, axis=1)))) or 1.0
         self.offsets, self.unit = (plays - origin) / self.reach, float(np.ptp(losses))
         self.losses = (losses - np.median(losses)) / self.unit
         self.quantile = float(stats.t.ppf(QUANTILE, losses.size - 1))
         gram = self._covariance(self.offsets, self.offsets)
-        self._fit(gram, np.ones(losses.size))
+        self._fit(gram, np.ones(losses.size), np.zeros_like(gram))
+        if times is not None:
+            self._fit_drift(gram, np.minimum.outer(times, times))
         loudness = uniform_filter1d(self._left_out_residuals() ** 2, min(NOISE_WINDOW, losses.size))
-        self._fit(gram, 1 / np.sqrt(np.maximum(loudness / max(np.median(loudness), 0.01 * loudness.mean()), 1)))
+        self._fit(gram, np.maximum(loudness / max(np.median(loudness), 0.01 * loudness.mean()), 1), self.walk)
 
     @staticmethod
     def _covariance(a: Array, b: Array) -> Array:
@@ -84,20 +87,37 @@ class Surface:
         square = np.sum(a**2, axis=1)
         return np.asarray(square + 2 * square**2 + 2 * np.sqrt(square))
 
-    def _fit(self, gram: Array, weights: Array) -> None:
-        """In the eigenvectors of the contrasts between readings, every ratio of signal to noise costs O(n)."""
-        level = weights / np.linalg.norm(weights)
-        weighted = weights[:, None] * gram * weights
+    def _fit_drift(self, gram: Array, walk: Array) -> None:
+        """Take ever larger random walks, for as long as each explains the readings better."""
+        best = self
+        for size in DRIFTS:
+            trial = copy(self)
+            trial._fit(gram, self.loudness, size * walk)
+            if trial.evidence < best.evidence:
+                break
+            best = trial
+        if best.evidence > self.evidence + NEEDED:
+            vars(self).update(vars(best))
+
+    def _fit(self, gram: Array, loudness: Array, walk: Array) -> None:
+        """In the eigenvectors of the contrasts between readings, every ratio of signal to noise costs O(n).
+
+        `loudness` is each reading's variance, and `walk` the level's covariance, as multiples of the noise's.
+        """
+        self.loudness, self.walk = loudness, walk
+        whitening = linalg.lapack.dtrtri(np.linalg.cholesky(np.diag(loudness) + walk), lower=True)[0]
+        length = np.linalg.norm(whitening.sum(axis=1))
+        level, weighted = whitening.sum(axis=1) / length, whitening @ gram @ whitening.T
         along = weighted @ level
         # The level's direction gets the eigenvalue −1, so that it comes first, and is dropped.
         weighted += np.outer(level, (along @ level - 1) * level - along) - np.outer(along, level)
         values, vectors = np.linalg.eigh(weighted)
-        self.weights = weights
-        self.contrasts = weights[:, None] * vectors[:, 1:]
+        self.contrasts = whitening.T @ vectors[:, 1:]
         self.data = self.losses @ self.contrasts
         self.precisions = 1 / (1 + RATIOS[:, None] * np.maximum(values[1:], 0))
         self.noise = self.precisions @ self.data**2 / self.data.size
         evidence = 0.5 * (np.log(self.precisions).sum(axis=1) - self.data.size * np.log(self.noise))
+        evidence += np.log(whitening.diagonal()).sum() - np.log(length)
         self.chances, self.evidence = softmax(evidence), float(logsumexp(evidence))
 
     def _left_out_residuals(self) -> Array:
@@ -111,8 +131,12 @@ class Surface:
         return np.asarray(self.unit * self._left_out_residuals() / np.sqrt(self.contrasts**2 @ precision))
 
     def residuals(self) -> Array:
-        """Each reading less the fit."""
-        return np.asarray(self.unit * (self.contrasts @ (self.chances @ self.precisions * self.data)) / self.weights**2)
+        """Each reading less the fit at the first level: its noise, and the drift until then."""
+        return np.asarray(self.unit * (np.diag(self.loudness) + self.walk) @ self._solved())
+
+    def _solved(self) -> Array:
+        """The readings less the level, times the inverse of their covariance."""
+        return np.asarray(self.contrasts @ (self.chances @ self.precisions * self.data))
 
     def rise(self, points: Array) -> Contrast:
         """The loss at each point, less that at the origin."""
@@ -124,7 +148,7 @@ class Surface:
         _, sizes, directions = np.linalg.svd(points - self.origin, full_matrices=False)
         directions, without = directions[sizes > 0.3 * sizes[0]], copy(self)
         offsets = self.offsets - self.offsets @ directions.T @ directions
-        without._fit(self._covariance(offsets, offsets), self.weights)
+        without._fit(self._covariance(offsets, offsets), self.loudness, self.walk)
         return self.evidence > without.evidence + NEEDED
 
     def excess(self, chosen: NDArray[np.bool_], point: Array) -> Contrast:
@@ -138,11 +162,8 @@ class Surface:
         return Contrast(fitted.value + residuals.mean(), margin)
 
     def drift(self) -> float:
-        """How far the readings have risen and fallen with time alone, or 0 if chance could explain it."""
-        blocks = min(self.losses.size // LEAST_BLOCK, MOST_BLOCKS)
-        if blocks < 2 or stats.kruskal(*np.array_split(self._left_out_residuals(), blocks)).pvalue > FLUKE:
-            return 0.0
-        return float(np.ptp([block.mean() for block in np.array_split(self.residuals(), blocks)]))
+        """How far the level is seen to have risen and fallen with time alone."""
+        return float(self.unit * np.ptp(self.walk @ self._solved()))
 
     def _estimate(self, covariances: Array, prior_variances: Array) -> Contrast:
         """Of some linear functions of the loss, from their covariances with the readings."""

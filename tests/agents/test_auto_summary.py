@@ -41,6 +41,16 @@ def test_the_interval_holds_the_gain_and_is_narrow_enough_to_show_it(shape):
     assert better <= 0.1 if shape == "flat" else better >= 0.7
 
 
+@pytest.mark.parametrize("slope", [-0.1, 0.1])
+def test_a_drift_of_the_system_does_not_pass_for_gain_or_loss(slope):
+    for seed in range(4):
+        clock = iter(range(100))
+        agent = tuned(lambda x, clock=clock: SHAPES["limit"](x) + slope * next(clock), 100, seed)
+        summary, gain = agent.summary(), SHAPES["limit"](BOX.center) - SHAPES["limit"](agent.point)
+        assert summary.low <= gain <= summary.high < summary.low + 10
+        assert summary.drift == pytest.approx(10, rel=0.3)
+
+
 def test_the_table_names_the_settings_that_matter():
     agent = tuned(SHAPES["kinks"], 1000, noise=0.1)
     table = agent.summary(["cache", "delay", "idle"]).table

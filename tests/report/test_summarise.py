@@ -61,7 +61,7 @@ def test_failures_and_timeouts_are_left_out_and_reported():
     losses[[20, 50]], losses[-4:] = 30_000, np.inf
     summary = summary_of(plays, losses)
     assert summary.gain == pytest.approx(5.6, abs=0.3)
-    assert "25% of recent trials failed" in str(summary) and "2.5% of readings were wild" in str(summary)
+    assert "25% of recent trials failed" in str(summary) and "2.5% of readings were outliers" in str(summary)
 
 
 def test_a_choice_that_always_fails_is_ruled_out_and_failures_at_random_rule_out_nothing():
