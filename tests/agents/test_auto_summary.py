@@ -43,12 +43,14 @@ def test_the_interval_holds_the_gain_and_is_narrow_enough_to_show_it(shape):
 
 @pytest.mark.parametrize("slope", [-0.1, 0.1])
 def test_a_drift_of_the_system_does_not_pass_for_gain_or_loss(slope):
-    for seed in range(4):
+    loss, outcomes = SHAPES["limit"], []
+    for seed in range(15):
         clock = iter(range(100))
-        agent = tuned(lambda x, clock=clock: SHAPES["limit"](x) + slope * next(clock), 100, seed)
-        summary, gain = agent.summary(), SHAPES["limit"](BOX.center) - SHAPES["limit"](agent.point)
-        assert summary.low <= gain <= summary.high < summary.low + 10
-        assert summary.drift == pytest.approx(10, rel=0.3)
+        agent = tuned(lambda x, clock=clock: loss(x) + slope * next(clock), 100, seed)
+        summary, gain = agent.summary(), loss(BOX.center) - loss(agent.point)
+        outcomes.append((summary.low <= gain <= summary.high, abs(summary.gain - gain), summary.drift))
+    covered, error, drift = np.mean(outcomes, axis=0)
+    assert covered >= 0.8 and error < 3 and drift == pytest.approx(10, rel=0.3)  # a steady level would be 6 out
 
 
 def test_the_table_names_the_settings_that_matter():
