@@ -53,6 +53,7 @@ def test_evaluate_gives_the_number_that_play_gives_and_says_who_declined(name, t
     regrets = results.runs.set_index("agent").regret
     assert regrets["fkm"] == play(name, "fkm", seed=4).regret
     assert "needs a barrier" in str(results.runs.set_index("agent").reason["scrible"])
+    assert "needs a barrier" in results.render("html")
 
 
 def test_the_command_line_plays_again_when_the_set_is_edited(tmp_path, monkeypatch):
