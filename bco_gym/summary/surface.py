@@ -6,7 +6,7 @@ in time if the readings show that it drifts. The sizes of the signal and the noi
 """
 
 from copy import copy
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -69,11 +69,12 @@ class Surface:
         self.losses = (losses - np.median(losses)) / self.unit
         self.quantile = float(stats.t.ppf(QUANTILE, losses.size - 1))
         gram = self._covariance(self.offsets, self.offsets)
-        self._fit(gram, np.ones(losses.size), np.zeros_like(gram))
-        if times is not None:
-            self._fit_drift(gram, np.minimum.outer(times, times))
-        loudness = uniform_filter1d(self._left_out_residuals() ** 2, min(NOISE_WINDOW, losses.size))
-        self._fit(gram, np.maximum(loudness / max(np.median(loudness), 0.01 * loudness.mean()), 1), self.walk)
+        self._set_noise(np.ones(losses.size), np.zeros_like(gram))
+        self._fit(gram)
+        drifting = self if times is None else self._with_drift(gram, np.minimum.outer(times, times))
+        loudness = uniform_filter1d(drifting._left_out_residuals() ** 2, min(NOISE_WINDOW, losses.size))
+        self._set_noise(np.maximum(loudness / max(np.median(loudness), 0.01 * loudness.mean()), 1), drifting.walk)
+        self._fit(gram)
 
     @staticmethod
     def _covariance(a: Array, b: Array) -> Array:
@@ -87,27 +88,28 @@ class Surface:
         square = np.sum(a**2, axis=1)
         return np.asarray(square + 2 * square**2 + 2 * np.sqrt(square))
 
-    def _fit_drift(self, gram: Array, walk: Array) -> None:
-        """Take ever larger random walks, for as long as each explains the readings better."""
+    def _with_drift(self, gram: Array, walk: Array) -> Self:
+        """The fit under ever larger random walks while each does better, or this one if none does clearly better."""
         best = self
         for size in DRIFTS:
             trial = copy(self)
-            trial._fit(gram, self.loudness, size * walk)
+            trial._set_noise(self.loudness, size * walk)
+            trial._fit(gram)
             if trial.evidence < best.evidence:
                 break
             best = trial
-        if best.evidence > self.evidence + NEEDED:
-            vars(self).update(vars(best))
+        return best if best.evidence > self.evidence + NEEDED else self
 
-    def _fit(self, gram: Array, loudness: Array, walk: Array) -> None:
-        """In the eigenvectors of the contrasts between readings, every ratio of signal to noise costs O(n).
-
-        `loudness` is each reading's variance, and `walk` the level's covariance, as multiples of the noise's.
-        """
+    def _set_noise(self, loudness: Array, walk: Array) -> None:
+        """`loudness` is each reading's variance, and `walk` the level's covariance, as multiples of the noise's."""
         self.loudness, self.walk = loudness, walk
-        whitening = linalg.lapack.dtrtri(np.linalg.cholesky(np.diag(loudness) + walk), lower=True)[0]
-        length = np.linalg.norm(whitening.sum(axis=1))
-        level, weighted = whitening.sum(axis=1) / length, whitening @ gram @ whitening.T
+        self.whitening = linalg.lapack.dtrtri(np.linalg.cholesky(np.diag(loudness) + walk), lower=True)[0]
+
+    def _fit(self, gram: Array) -> None:
+        """In the eigenvectors of the contrasts between readings, every ratio of signal to noise costs O(n)."""
+        whitening, ones = self.whitening, self.whitening.sum(axis=1)
+        length = np.linalg.norm(ones)
+        level, weighted = ones / length, whitening @ gram @ whitening.T
         along = weighted @ level
         # The level's direction gets the eigenvalue −1, so that it comes first, and is dropped.
         weighted += np.outer(level, (along @ level - 1) * level - along) - np.outer(along, level)
@@ -148,7 +150,7 @@ class Surface:
         _, sizes, directions = np.linalg.svd(points - self.origin, full_matrices=False)
         directions, without = directions[sizes > 0.3 * sizes[0]], copy(self)
         offsets = self.offsets - self.offsets @ directions.T @ directions
-        without._fit(self._covariance(offsets, offsets), self.loudness, self.walk)
+        without._fit(self._covariance(offsets, offsets))
         return self.evidence > without.evidence + NEEDED
 
     def excess(self, chosen: NDArray[np.bool_], point: Array) -> Contrast:
