@@ -313,7 +313,7 @@ class Domain(ABC):
 
     def gauge(self, x: ArrayLike) -> float:
         """How far `x` is from the centre, within the affine hull: 0 there, and 1 on the boundary."""
-        return barriers.gauge(self.compiled_barrier(), self.local(x))
+        return barriers.gauge(self._barrier, self.local(x))
 
     def barrier(self, x: ArrayLike) -> tuple[float, Array, Array]:
         """The barrier's value, gradient and Hessian at an interior point, along the affine hull."""
