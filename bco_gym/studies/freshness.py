@@ -88,12 +88,12 @@ def stale_agents(names: Iterable[str] | None = None, *, jobs: int | None = None)
     replayed = _regrets(evaluate(names, suite=PROBES, jobs=jobs, progress=False).records) if names else {}
     faults = [line for name in names for line in _changes(name, records, probes, replayed)]
     # A slow agent may sit out any suite but the standard one, or whole seeds of it.
-    required = set(suites.suite("standard").envs)
+    required, on_standard = set(suites.suite("standard").envs), entrants("standard")
     tracks = {env.key: None if env.name in required else env.track.partition("-finite")[0] for env in records.envs}
     for agent in records.agents:
         played = {(run.env, run.seed) for run in records.runs if run.agent == agent.key}
         begun = {(tracks[env], seed) for env, seed in played}
-        if agent.name in entrants("standard"):
+        if agent.name in on_standard:
             begun |= {(None, each.seed) for each in records.instances}
         owed = (each for each in records.instances if (tracks[each.env], each.seed) in begun)
         missing = sum(each not in played for each in owed)
