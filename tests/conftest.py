@@ -8,7 +8,7 @@ from bco_gym.running import pool
 
 pool.IDLE_SECONDS = 120  # so that the tests share the workers of built-in agents
 # xdist's processes inherit these. With threads of their own on every core, small matrices take ten times as long.
-os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+os.environ |= dict.fromkeys(pool.THREAD_LIMITS, "1")
 
 
 def pytest_collection_finish():
