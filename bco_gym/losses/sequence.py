@@ -52,9 +52,10 @@ class LossSequence:
         checked_domain(domain)
         if not isinstance(losses, Losses):
             raise InputError(f"The losses must be such as losses.Linear(vectors), not {type(losses).__name__}.")
-        self.domain, self.losses, self.horizon = domain, losses, checked_horizon(sum(given, losses), horizon)
+        joint = sum(given, losses)
+        self.domain, self.losses, self.horizon = domain, losses, checked_horizon(joint, horizon)
         self.constraints = [LossSequence(domain, constraint, self.horizon) for constraint in given]
-        self._joint = LossSequence(domain, sum(given, losses), self.horizon) if given else None
+        self._joint = LossSequence(domain, joint, self.horizon) if given else None
         self.linear = all(family.degree <= 1 for _, family in losses.terms)
         if domain.finite and not self.linear:
             raise InputError(f"{domain!r} is a finite set, which takes only Linear losses, not {losses!r}.")
