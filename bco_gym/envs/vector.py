@@ -161,11 +161,9 @@ class BCOVectorEnv(VectorEnv[Array, Any, Any]):
         self._block_rounds = min(self._joint.horizon, max(8, _BLOCK_NUMBERS // (copies * (self._joint.height or 1))))
         # The ledger is a ring of steps. For a record it has the points too, and room for a whole episode.
         self._ring, dim = (single.plays, self._points.shape[1]) if single.record else (self._block_rounds, 0)
-        check_memory(
-            f"A record of {copies:,} copies",
-            self._ring * copies * (dim + 2 + constraints) * single.record,
-            "Use fewer copies.",
-        )
+        if single.record:
+            numbers = self._ring * copies * (dim + 2 + constraints)
+            check_memory(f"A record of {copies:,} copies", numbers, "Use fewer copies.")
         self._ledger = new_ledger(self._ring * copies, constraints, dim)
         self._read = self._written = 0  # places in that ring
         self._kernel: Callable[..., int] | None = None
