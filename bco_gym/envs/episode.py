@@ -47,10 +47,8 @@ class Episode:
         self.sequence = sequence = drawn.sequence
         self.joint, self._constraints = sequence.joint, sequence.constraints
         self.meters = [meter(drawn, rules) for meter in meters]
-        self.game, self.point = (
-            CompiledGame(region, sequence.terms, np.zeros(1, np.int64)),
-            np.zeros(sequence.domain.dim),
-        )
+        self.game = CompiledGame(region, sequence.terms, np.zeros(1, np.int64))
+        self.point = np.zeros(sequence.domain.dim)
         self._shape = self.point.shape
         self.feedback: Feedback | None = None
         if self._constraints or not rules.plain_feedback:

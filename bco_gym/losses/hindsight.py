@@ -84,10 +84,8 @@ class Comparator:
         if not self._begun:  # the first table also numbers the random streams as they are in play
             self.absorb(self.sequence.table_from(self.draws, 0))
         # The whole run comes first, and then its pieces if there are several.
-        horizon, starts = (
-            self.sequence.horizon,
-            NO_CUTS if self._starts is None or self._starts.size == 1 else self._starts,
-        )
+        horizon = self.sequence.horizon
+        starts = NO_CUTS if self._starts is None or self._starts.size == 1 else self._starts
         spans = np.array([np.append(0, starts), np.append(starts[1:], [horizon])[np.arange(-1, starts.size)]])
         totals = self._totals = self._totals.completed(spans)
         if self.sequence.constraints:
@@ -194,10 +192,8 @@ class Comparator:
         judged, failed = _verdict(penalized(at_center, least, best.multipliers), gap, rounding)
         if not self.sequence.joint.has_gradients:
             gap, failed = math.inf, False
-        center_loss, regret = (
-            float(at_center[0] + segments.offsets.sum()),
-            float(at_center[0] - least) if judged else 0.0,
-        )
+        center_loss = float(at_center[0] + segments.offsets.sum())
+        regret = float(at_center[0] - least) if judged else 0.0
         found = Hindsight(
             self.rounds, self._running(values), center_loss, best.point, gap, None, regret, chance, failed
         )
