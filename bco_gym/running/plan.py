@@ -140,8 +140,6 @@ def listed(given: Any) -> list[Any]:
 
 
 def agent_entrant(given: Any) -> Entrant[AgentRecord]:
-    if isinstance(given, Entrant):
-        return given
     spec = resolve_isolated(given)
     with preserving_environment():
         graph, factory = spec.graph(), spec.layers()[-1].factory
