@@ -17,6 +17,8 @@ from ..rules import Rules
 
 Command = Callable[..., None]
 
+PLOT_FORMATS = (".png", ".pdf", ".svg")
+
 
 class Option(NamedTuple):
     """`shown` describes a default that is not the command's own, and `parse` is applied to what was typed."""

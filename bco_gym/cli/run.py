@@ -11,7 +11,7 @@ from . import options as shared
 from .options import Option, command
 
 DEFAULT_AGENTS = ["auto", "scrible", "saha-tewari", "cma-es", "uniform", "center"]
-_OUTPUTS = (".png", ".pdf", ".svg", ".csv")
+_OUTPUTS = (*shared.PLOT_FORMATS, ".csv")
 _HOW_TO_READ = {
     "loss": Option(str, "FAMILY", "The loss that --data defines."),
     "target": Option(str, "COLUMN", "The column to predict."),

@@ -11,12 +11,10 @@ from ..inputs import InputError, unknown
 from . import options as shared
 from .options import Option, command
 
-_PLOT_FORMATS = (".png", ".pdf", ".svg")
-
 
 def _plot_file(file: Path) -> Path:
-    if file.suffix.lower() not in _PLOT_FORMATS:
-        raise unknown("plot format", file.suffix, _PLOT_FORMATS)
+    if file.suffix.lower() not in shared.PLOT_FORMATS:
+        raise unknown("plot format", file.suffix, shared.PLOT_FORMATS)
     return file
 
 
