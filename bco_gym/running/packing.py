@@ -75,9 +75,7 @@ class Packer:
             plug_in, inner = agent.graph.plug_in, agent.value.layers()[-1]
             if inner.file:
                 loading.enter_folder(inner.file.parent)
-            if (
-                form is Form.FILE_RUN_AGAIN
-            ):  # which is safe only for modules that the user's program cannot have changed
+            if form is Form.FILE_RUN_AGAIN:  # safe only for modules that the user's program cannot have changed
                 named = set(users_sources(agent.graph.modules, plug_in))
                 left_out = {name for name in named if loading.from_command_line or _where(name) != name}
                 values = {"file": inner.file and Deferred(loading.import_module, str(inner.file))} | values
