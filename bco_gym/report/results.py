@@ -216,15 +216,15 @@ class Results(formats.Report):
             chosen = self._tables(track, format == "latex", caption=caption, names=names, **shown, **rules)
             return formats.lay_out(chosen, format, label)
         boards = self._boards(track, metric, rules, halves=True, per_round=per_round)
-        questions = overview_boards(self._frames, rules)
+        if format == "csv" and table == "overview":
+            return exports.csv_text(exports.overview_rows(overview_boards(self._frames, rules)))
         if format == "csv":
-            rows = exports.overview_rows(questions) if table == "overview" else exports.stacked(boards, table == "envs")
-            return exports.csv_text(rows)
+            return exports.csv_text(exports.stacked(boards, table == "envs"))
         if format == "json":
-            return exports.to_json(boards, questions, self.runs, self.provenance)
+            return exports.to_json(boards, overview_boards(self._frames, rules), self.runs, self.provenance)
         from .page import page
 
-        return page(boards, questions if track is None else {}, self.provenance)
+        return page(boards, overview_boards(self._frames, rules) if track is None else {}, self.provenance)
 
     @cached_property
     def _frames(self) -> Frames:
