@@ -12,6 +12,7 @@ import pandas as pd
 from ..inputs import InputError
 from ..running.suites import seed_list
 from ..scoring.board import Board
+from ..scoring.comparisons import rule_phrases
 from ..scoring.overview import MAIN_SCORES, overview
 from ..scoring.reasons import spans
 from .names import AgentOptions, env_name, mark_notes, marked, printable, short_env
@@ -151,11 +152,12 @@ def side_by_side(boards: dict[str, Board], options: AgentOptions) -> Table:
     shown = whole[whole.index.isin([agent for board in boards.values() for agent in options.shown(board)])]
     columns = [("agent", _names(shown, options))]
     notes = ["Standing still scores 1; lower is better.", f"{BOLD_IS} the best, or tied with it."]
-    rules = next(iter(boards.values())).comparison.title.split(", ")[1:]
+    rules = rule_phrases(next(iter(boards.values())).comparison.rules.in_force)
     for question, board in boards.items():
         best, column = board.table.query("rank == 1").index, scores[question].items()
         columns.append((question, {str(agent): Cell(ratio(score), score, agent in best) for agent, score in column}))
-        extent = [_extent(board), *(rule for rule in board.comparison.title.split(", ")[1:] if rule not in rules)]
+        own_rules = [rule for rule in rule_phrases(board.comparison.rules.in_force) if rule not in rules]
+        extent = [_extent(board), *own_rules]
         notes.append(f"{_capitalized(question)}: {_scale(board)}, on {', '.join(extent)}.")
     heading = ", ".join(["Scores side by side", *rules])
     return Table("overview", heading, list(shown.index), columns, notes + _agent_notes(whole, shown, options))
