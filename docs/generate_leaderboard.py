@@ -13,10 +13,8 @@ STATIONARY = [env for env in bco_gym.suite("standard").envs if CATALOGUE[env].st
 LEADERS = 3  # on each score, for the README's table
 FAMILIAR = ["auto", "spsa", "ppo", "cma-es-tuned", "saha-tewari", "center"]  # in that table wherever they stand
 PICTURED = ["auto", "anneal", "fkm", "saha-tewari", "center"]  # each must have runs on both
-SLOW, FEW_SEEDS = (
-    "ngopt",
-    ("ill-conditioned", "coco", "constrained", "constrained-finite"),
-)  # the tracks on which it lacks some
+SLOW = "ngopt"
+FEW_SEEDS = ("ill-conditioned", "coco", "constrained", "constrained-finite")  # the tracks on which it lacks some
 EASY, HARD = "BCO-Quadratic-v0", "BCO-Lure-v0"
 INTRODUCTION = """\
 <!-- Written by docs/generate_leaderboard.py. Edit that, and run it again. -->
