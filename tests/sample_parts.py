@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from own_domains import HalfDisc
 
 from bco_gym import BCOEnv, domains, losses
 
@@ -76,19 +77,6 @@ class Counts:
 
     def figures(self):
         return {"calls": self.calls}
-
-
-class HalfDisc(domains.Domain):
-    center = np.array([0.0, 0.4])
-
-    def project(self, x):
-        x = np.array([x[0], max(x[1], 0.0)])
-        return x / max(1.0, np.linalg.norm(x))
-
-    def minimize_linear(self, cost):
-        if cost[1] >= 0:
-            return np.array([-1.0 if cost[0] > 0 else 1.0, 0.0])
-        return -np.asarray(cost) / np.linalg.norm(cost)
 
 
 def drawn_game(rng, shift=0.0):
